@@ -1,0 +1,1 @@
+"""Discover chromophores with self-extending jobflow workflows."""

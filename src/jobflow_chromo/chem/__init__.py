@@ -1,0 +1,1 @@
+"""Ligands, complexes, 3D builders, descriptors and geometry checks."""

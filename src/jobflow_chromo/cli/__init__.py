@@ -1,0 +1,1 @@
+"""The ``chromo`` command: parse, call, show."""

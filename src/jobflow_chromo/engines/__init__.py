@@ -1,0 +1,1 @@
+"""Quantum chemistry programs, each run as a subprocess under custodian."""

@@ -1,0 +1,1 @@
+"""One Maker a calculation, and the jobs that a campaign is made of."""

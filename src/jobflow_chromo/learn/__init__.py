@@ -1,0 +1,1 @@
+"""Spaces, surrogates, objectives and selection. No jobflow here."""

@@ -1,0 +1,1 @@
+"""Documents and protocols. This layer depends on nothing else of ours."""

@@ -1,0 +1,9 @@
+"""The error that bad input raises."""
+
+
+class InputError(ValueError):
+    """Input that the user must correct.
+
+    The message is one sentence that names the file, the row or key, and the cause. The command
+    line prints it and exits with status 2.
+    """
