@@ -6,7 +6,7 @@ Started again in the same folder, it keeps the points that have no failure, and 
 goes on from the stored coordinates.
 """
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -105,6 +105,7 @@ class WorkerInput(_Model):
     attempt: Attempt
     basis_by_element: dict[str, str]
     cartesian: bool
+    engine_data: dict[str, Any] = Field({}, description="What only this engine's worker needs.")
 
 
 class Failure(_Model):
