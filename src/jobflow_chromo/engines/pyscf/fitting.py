@@ -1,0 +1,199 @@
+"""Fitted two-electron integrals, kept in memory and contracted with NumPy's BLAS."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+from pyscf import df, gto, lib, scf
+
+from jobflow_chromo.engines.pyscf.basis import fitting_basis
+from jobflow_chromo.engines.pyscf.resources import Budget, for_each, in_shares
+
+_BLOCK_BYTES = 32e6
+
+
+class PairTensor:
+    """The factor B of (μν|κλ) = Σ_P B[μν, P] B[κλ, P], for the pairs μν that overlap.
+
+    The rows of each μ lie together, so that a contraction over ν is one matrix product.
+    """
+
+    def __init__(self, mol: gto.Mole, auxmol: gto.Mole, pairs: np.ndarray, dtype: type) -> None:
+        self.partners = [np.flatnonzero(row) for row in pairs]
+        position = np.cumsum(pairs).reshape(pairs.shape) - 1
+        fit = _inverse_root(auxmol.intor("int2c2e", hermi=1))
+        self.size = fit.shape[1]
+        self.dtype = dtype
+        values: np.ndarray = np.empty((pairs.sum(), self.size), dtype)
+        self.rows = np.split(values, np.cumsum(pairs.sum(axis=1))[:-1])
+        self._lower = [(nu[nu <= mu]) for mu, nu in enumerate(self.partners)]
+        self._anchor: tuple[np.ndarray, np.ndarray] | None = None
+        offsets = mol.ao_loc
+        intor = mol._add_suffix("int3c2e")
+        joined = mol + auxmol
+        optimizer = gto.moleintor.make_cintopt(joined._atm, joined._bas, joined._env, intor)
+
+        def fill(shells: tuple[int, int]) -> None:
+            start, stop = offsets[list(shells)]
+            extent = (*shells, 0, shells[1], 0, auxmol.nbas)
+            raw = df.incore.aux_e2(mol, auxmol, intor, "s1", cintopt=optimizer, shls_slice=extent)
+            mu, nu = np.nonzero(np.tril(pairs[start:stop, :stop], start))
+            block = (raw[mu, nu] @ fit).astype(dtype)
+            values[position[mu + start, nu]] = values[position[nu, mu + start]] = block
+
+        width = max(1, min(16, int(_BLOCK_BYTES / 8 / mol.nao / auxmol.nao)))
+        edges = [*np.unique(offsets[:-1] // width, return_index=True)[1], mol.nbas]
+        for_each(fill, list(pairwise(edges)))
+
+    def half_transform(self, orbitals: np.ndarray, part: slice = slice(None)) -> np.ndarray:
+        """Return Σ_ν C[ν, i] B[μν, P] for a part of the P, shaped μ × i × P."""
+        orbitals = np.ascontiguousarray(orbitals, self.dtype)
+        shape = (len(self.rows), orbitals.shape[1], len(range(self.size)[part]))
+        out: np.ndarray = np.empty(shape, self.dtype)
+        for mu, (nu, rows) in enumerate(zip(self.partners, self.rows, strict=True)):
+            np.matmul(orbitals[nu].T, rows[:, part], out=out[mu])
+        return out
+
+    def parts(self, orbital_count: int) -> list[slice]:
+        """Cut the P into parts whose half transforms stay small."""
+        width = int(np.clip(_BLOCK_BYTES / 4 / len(self.rows) / max(orbital_count, 1), 128, 384))
+        threads = lib.num_threads()
+        count = -(-self.size // (width * threads)) * threads
+        return [slice(*ends) for ends in pairwise(np.linspace(0, self.size, count + 1, dtype=int))]
+
+    def exchange(self, left: np.ndarray, right: np.ndarray | None = None) -> np.ndarray:
+        """Return K for the density `left @ right.T`, or for `left @ left.T`."""
+        count = len(self.rows)
+
+        def contract(parts: Sequence[slice]) -> np.ndarray:
+            total = np.zeros((count, count))
+            for part in parts:
+                bra = self.half_transform(left, part).reshape(count, -1)
+                ket = bra if right is None else self.half_transform(right, part).reshape(count, -1)
+                total += bra @ ket.T
+            return total
+
+        return np.sum(in_shares(contract, self.parts(left.shape[1])), axis=0)
+
+    def coulomb(self, densities: np.ndarray, dtype: type | None = None) -> np.ndarray:
+        """Return J for each of a stack of densities."""
+        dtype = dtype or self.dtype
+        folded = densities + densities.transpose(0, 2, 1)
+        folded = (folded - densities * np.eye(len(self.rows))).astype(dtype)
+        lower = list(enumerate(self._lower))
+
+        def project(share: Sequence[tuple[int, np.ndarray]]) -> np.ndarray:
+            total = np.zeros((len(densities), self.size))
+            for mu, nu in share:
+                total += folded[:, mu, nu] @ self.rows[mu][: len(nu)]
+            return total
+
+        fitted = np.sum(in_shares(project, lower), axis=0).astype(dtype)
+        out = np.zeros(densities.shape)
+
+        def expand(row: tuple[int, np.ndarray]) -> None:
+            mu, nu = row
+            out[:, mu, nu] = out[:, nu, mu] = fitted @ self.rows[mu][: len(nu)].T
+
+        for_each(expand, lower)
+        return out
+
+    def ground_state_coulomb(self, density: np.ndarray) -> np.ndarray:
+        """Return J as a change from an earlier one, since J is too large for single precision."""
+        if self._anchor is None or np.linalg.norm(density - self._anchor[0]) > 2:
+            self._anchor = density, self.coulomb(density[None], np.float64)[0]
+            return self._anchor[1].copy()
+        return self._anchor[1] + self.coulomb((density - self._anchor[0])[None])[0]
+
+
+def _inverse_root(metric: np.ndarray) -> np.ndarray:
+    """Return X with X Xᵀ = metric⁻¹, without the directions in which the metric vanishes."""
+    try:
+        factor = scipy.linalg.cholesky(metric)
+    except scipy.linalg.LinAlgError:
+        weights, vectors = scipy.linalg.eigh(metric, driver="evd")
+        kept = weights > df.incore.LINEAR_DEP_THR
+        return vectors[:, kept] / np.sqrt(weights[kept])
+    return scipy.linalg.lapack.dtrtri(factor)[0]
+
+
+def occupied_factors(density: Any) -> list[np.ndarray] | None:
+    """Return C√n for each spin of a density that PySCF made from orbitals, or else None."""
+    if getattr(density, "mo_coeff", None) is None:
+        return None
+    occupations = np.atleast_2d(density.mo_occ)
+    orbitals = np.reshape(density.mo_coeff, (len(occupations), density.shape[-1], -1))
+    return [
+        c[:, n > 1e-10] * np.sqrt(n[n > 1e-10]) for c, n in zip(orbitals, occupations, strict=True)
+    ]
+
+
+class FittedIntegrals(df.DF):
+    """PySCF's ``with_df`` on a `PairTensor`; on PySCF's own code where that doesn't fit."""
+
+    def __init__(self, mol: gto.Mole, budget: Budget, dtype: type, cutoff: float) -> None:
+        super().__init__(mol, fitting_basis(mol))
+        self.auxmol = df.make_auxmol(mol, self.auxbasis)
+        self._budget, self._dtype, self._cutoff = budget, dtype, cutoff
+        self._tensors: dict[float, PairTensor | None] = {}
+
+    @cached_property
+    def _pairs(self) -> np.ndarray:
+        schwarz = scf.hf.SCF(self.mol).init_direct_scf().q_cond
+        shell = np.repeat(np.arange(self.mol.nbas), np.diff(self.mol.ao_loc))
+        return schwarz[np.ix_(shell, shell)] > self._cutoff
+
+    def tensor(self, omega: float = 0.0) -> PairTensor | None:
+        """Return the integrals of 1/r or of a range-separated operator, if the budget allows."""
+        if omega not in self._tensors:
+            # One attenuated operator at a time: each belongs to a single functional.
+            for other in [other for other in self._tensors if other and omega]:
+                if old := self._tensors.pop(other):
+                    self._budget.free_bytes += self._bytes(old.size)
+            self._tensors[omega] = None
+            if self._budget.claim(self._bytes(self.auxmol.nao)):
+                with self.mol.with_range_coulomb(omega), self.auxmol.with_range_coulomb(omega):
+                    new = PairTensor(self.mol, self.auxmol, self._pairs, self._dtype)
+                self._budget.free_bytes += self._bytes(self.auxmol.nao - new.size)
+                self._tensors[omega] = new
+        return self._tensors[omega]
+
+    def _bytes(self, columns: int) -> int:
+        return int(self._pairs.sum()) * columns * np.dtype(self._dtype).itemsize
+
+    def get_jk(
+        self,
+        dm: np.ndarray,
+        hermi: int = 1,
+        with_j: bool = True,
+        with_k: bool = True,
+        direct_scf_tol: float = 1e-13,
+        omega: float | None = None,
+    ) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """Return the Coulomb and exchange matrices of one density or a stack of them."""
+        tensor = self.tensor(omega or 0.0)
+        if tensor is None:
+            return super().get_jk(dm, hermi, with_j, with_k, direct_scf_tol, omega)
+        densities = np.asarray(dm).reshape(-1, self.mol.nao, self.mol.nao)
+        factors = occupied_factors(dm)
+        coulomb = exchange = None
+        if with_j and (factors or np.ndim(dm) == 2):
+            # Only the sum over spins is ever used, and that takes one pass over the integrals.
+            total = tensor.ground_state_coulomb(densities.sum(axis=0))
+            coulomb = np.reshape([total / len(densities)] * len(densities), np.shape(dm))
+        elif with_j:
+            coulomb = tensor.coulomb(densities).reshape(np.shape(dm))
+        if with_k:
+            sides = [(f,) for f in factors] if factors else map(_low_rank, densities)
+            exchange = np.reshape([tensor.exchange(*side) for side in sides], np.shape(dm))
+        return coulomb, exchange
+
+
+def _low_rank(density: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Factor a density as L Rᵀ. A transition density's rank is at most twice the electrons'."""
+    left, weights, right = scipy.linalg.svd(density, lapack_driver="gesvd")
+    kept = weights > 1e-11 * weights[0]
+    return left[:, kept] * weights[kept], right[kept].T

@@ -1,0 +1,105 @@
+"""Ground states under state control: found once with B3LYP, then followed by each functional."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pyscf.data.nist import HARTREE2EV
+
+from jobflow_chromo.engines.pyscf.functionals import functional
+from jobflow_chromo.engines.pyscf.orbitals import Orbitals
+from jobflow_chromo.engines.pyscf.pt2 import pt2_energies
+from jobflow_chromo.engines.pyscf.solvers import cold_start, converge
+from jobflow_chromo.engines.pyscf.state_search import is_contaminated, lowest_state
+from jobflow_chromo.engines.pyscf.workspace import Workspace
+from jobflow_chromo.schemas.calculation import Failure, Point, State, StateCheck
+from jobflow_chromo.schemas.levels import REFERENCE_FUNCTIONAL
+
+LEAST_OVERLAP = 0.7
+"""Below this, an occupied orbital lies more outside the reference's occupied space than in it."""
+
+
+@dataclass
+class Solution:
+    """One functional on one state: the PySCF object, its orbitals, and what is reported."""
+
+    field: Any
+    orbitals: Orbitals
+    point: Point
+
+
+class GroundStates:
+    """Solves the points of one geometry, and remembers each state's reference."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._references: dict[tuple[int, int], tuple[Orbitals, StateCheck]] = {}
+
+    def reference(self, state: State) -> tuple[Orbitals, StateCheck]:
+        """Return the state's B3LYP orbitals on the coarse grid, and how they were found."""
+        key = state.charge, state.multiplicity
+        if key not in self._references:
+            self._references[key] = self._search(state)
+        return self._references[key]
+
+    def _search(self, state: State) -> tuple[Orbitals, StateCheck]:
+        workspace, first = self.workspace, self.workspace.request.states[0]
+        field = workspace.mean_field(REFERENCE_FUNCTIONAL, state)
+        if state.multiplicity == 1:
+            return cold_start(workspace, field), StateCheck()
+        is_ion = (
+            first.multiplicity == 1
+            and state.multiplicity == 2
+            and abs(state.charge - first.charge) == 1
+        )
+        return lowest_state(workspace, field, self.reference(first)[0] if is_ion else None)
+
+    def solve(self, name: str, state: State, guess: Orbitals | None = None) -> Solution:
+        """Converge a functional from the state's reference, or from `guess`, and check it."""
+        workspace = self.workspace
+        field = workspace.mean_field(name, state)
+        reference = check = None
+        if guess is None and workspace.request.state_control:
+            reference, check = self.reference(state)
+        start = guess or reference or cold_start(workspace, field)
+        tolerance = workspace.precision.orbital_gradient
+        orbitals = converge(workspace, field, start, tolerance)
+        point = Point(functional=name, state=state, state_check=check)
+        if orbitals.gradient > tolerance:
+            message = f"The SCF did not converge in {workspace.attempt.max_scf_cycles} cycles."
+            point.failure = Failure(kind="scf_not_converged", message=message)
+            return Solution(field, orbitals, point)
+        point.s_squared = orbitals.s_squared(workspace.overlap)
+        if reference and check:
+            if name == REFERENCE_FUNCTIONAL:
+                reference = orbitals
+                self._references[state.charge, state.multiplicity] = reference, check
+            overlap = orbitals.overlap_with(reference, workspace.overlap)
+            point.state_check = check.model_copy(update={"reference_overlap": overlap})
+            if overlap < LEAST_OVERLAP:
+                message = (
+                    f"The orbitals left B3LYP's state: their overlap with it is {overlap:.2f}."
+                )
+                point.failure = Failure(kind="wrong_state", message=message)
+        if is_contaminated(workspace, orbitals):
+            message = f"<S^2> is {point.s_squared:.2f} for multiplicity {state.multiplicity}."
+            point.failure = Failure(kind="spin_contamination", message=message)
+        solution = Solution(field, orbitals, point)
+        if point.failure is None:
+            report_energies(workspace, solution)
+        return solution
+
+
+def report_energies(workspace: Workspace, solution: Solution) -> None:
+    """Put the total energy and the frontier orbitals' energies into the solution's point."""
+    orbitals, point = solution.orbitals, solution.point
+    for name, index in orbitals.frontier().items():
+        setattr(point, f"{name}_ev", float(orbitals.energies[index] * HARTREE2EV))
+    parts, energy = functional(point.functional), orbitals.energy_hartree
+    if parts.dispersion:
+        if parts.dispersion.lacks(workspace.request.symbols):
+            return
+        energy += parts.dispersion(workspace.request.symbols, workspace.mol.atom_coords())[0]
+    if parts.pt2:
+        energy += np.dot(parts.pt2, pt2_energies(workspace, solution.field, orbitals))
+    point.energy_hartree = float(energy)

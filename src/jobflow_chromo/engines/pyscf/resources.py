@@ -1,0 +1,47 @@
+"""The worker's share of the machine: a memory budget and a pool of threads."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from typing import TypeVar
+
+from pyscf import lib
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+
+@dataclass
+class Budget:
+    """The bytes that caches may still take."""
+
+    free_bytes: float
+
+    def claim(self, size_bytes: float) -> bool:
+        """Take that many bytes if they are there, and say whether they were."""
+        if size_bytes > self.free_bytes:
+            return False
+        self.free_bytes -= size_bytes
+        return True
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, initializer=lib.num_threads, initargs=(1,))
+
+
+def in_shares(work: Callable[[Sequence[Item]], Outcome], items: Sequence[Item]) -> list[Outcome]:
+    """Deal the items out to PySCF's number of threads, and call `work` on each thread's share.
+
+    Blocks too small for a threaded BLAS scale well this way, since NumPy releases the GIL.
+    """
+    threads = lib.num_threads()
+    if threads == 1:
+        return [work(items)]
+    return list(_pool(threads).map(work, [items[start::threads] for start in range(threads)]))
+
+
+def for_each(work: Callable[[Item], object], items: Sequence[Item]) -> None:
+    """Call `work` on every item, in threads."""
+    in_shares(lambda share: [work(item) for item in share], items)

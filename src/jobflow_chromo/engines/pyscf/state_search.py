@@ -1,0 +1,142 @@
+"""The search for the lowest self-consistent solution of an open-shell state."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from pyscf import gto, lib
+from pyscf.soscf.newton_ah import gen_g_hop_uhf
+
+from jobflow_chromo.engines.pyscf.orbitals import Orbitals
+from jobflow_chromo.engines.pyscf.solvers import COARSE_GRADIENT, Descent, iterate
+from jobflow_chromo.engines.pyscf.workspace import Workspace
+from jobflow_chromo.schemas.calculation import StateCheck
+
+SPIN_TOLERANCE = 1.0
+"""How far ⟨S²⟩ may lie from S(S+1) (Duan et al., JACS Au, doi:10.1021/jacsau.2c00547)."""
+
+_D_AND_F_BLOCKS = {*range(21, 31), *range(39, 49), *range(57, 81), *range(89, 113)}
+_AVERAGING_HARTREE = 0.01
+_WINDOW_HARTREE = 0.025
+_METAL_WINDOW_HARTREE = 0.12
+_MAX_GUESSES = 6
+# The gradient to which the guesses are taken, and how far above the best they may then lie.
+_HEATS = ((2e-2, 1e-2), (3e-3, 2e-3), (5e-4, 0.0))
+_UNSTABLE_CURVATURE = -2e-4
+_MAX_ESCAPES = 3
+
+
+def is_contaminated(workspace: Workspace, orbitals: Orbitals) -> bool:
+    """Say whether ⟨S²⟩ is too far from that of a pure spin state."""
+    spin = (orbitals.counts[0] - orbitals.counts[-1]) / 2
+    return abs(orbitals.s_squared(workspace.overlap) - spin * (spin + 1)) > SPIN_TOLERANCE
+
+
+def lowest_state(
+    workspace: Workspace, field: Any, parent: Orbitals | None
+) -> tuple[Orbitals, StateCheck]:
+    """Race several occupations downhill on the coarse grid, and check the winner's stability.
+
+    The guesses fill orbitals that favour none of them: those of `parent`, a closed shell with one
+    electron more or less, or else those of a smeared calculation.
+    """
+    cycles = workspace.attempt.max_scf_cycles
+    if parent is None:
+        smeared = field.copy().smearing(_AVERAGING_HARTREE, fix_spin=True)
+        parent = iterate(
+            smeared, None, 3 * COARSE_GRADIENT, min(cycles, 25), damp=0.5, diis_start_cycle=2
+        )
+    start = parent.refilled(field.mol.nelec)
+    if workspace.attempt.restricted_guess:
+        start = Orbitals(start.coefficients[[0, 0]], start.occupations, start.energies)
+    runners = {name: Descent(field, guess) for name, guess in _guesses(workspace, start)}
+    reached: dict[str, Orbitals] = {}
+    for gradient, margin in _HEATS:
+        reached |= {name: runner.run(gradient, cycles) for name, runner in runners.items()}
+        runners = {
+            name: runners[name]
+            for name in _leaders(workspace, {name: reached[name] for name in runners}, margin)
+        }
+    best = reached[next(iter(runners))]
+    stable = None
+    for escape in range(1, _MAX_ESCAPES + 2):
+        if best.gradient > _HEATS[-1][0]:
+            break
+        curvature, mode = _softest_mode(field, best)
+        stable = bool(curvature > _UNSTABLE_CURVATURE)
+        if stable or escape > _MAX_ESCAPES:
+            break
+        lower = Descent(field, best.rotated(0.3 * mode)).run(_HEATS[-1][0], cycles)
+        reached[f"instability {escape}"] = lower
+        if lower.energy_hartree > best.energy_hartree or is_contaminated(workspace, lower):
+            break
+        best = lower
+    guesses = {name: orbitals.energy_hartree for name, orbitals in reached.items()}
+    return best, StateCheck(guesses=guesses, stable=stable)
+
+
+def _guesses(workspace: Workspace, start: Orbitals) -> Iterator[tuple[str, Orbitals]]:
+    """Yield the aufbau filling, and the cheapest moves of one electron away from it.
+
+    A d orbital relaxes far more than a ligand's when its occupation changes, so its energy says
+    less, and it is tried from further away.
+    """
+    yield "aufbau", start
+    metals = [
+        atom
+        for atom, symbol in enumerate(workspace.mol.elements)
+        if gto.charge(symbol) in _D_AND_F_BLOCKS
+    ]
+    moves = []
+    for channel, count in enumerate(start.counts):
+        energies = start.energies[channel]
+        on_metal = workspace.shares(start.coefficients[channel], metals) > 0.35
+        holes = [(hole, count) for hole in range(count)]
+        particles = [(count - 1, particle) for particle in range(count + 1, len(energies))]
+        for hole, particle in holes + particles if 0 < count < len(energies) else []:
+            moved = hole if particle == count else particle
+            window = _METAL_WINDOW_HARTREE if on_metal[moved] else _WINDOW_HARTREE
+            moves.append(((energies[particle] - energies[hole]) / window, channel, hole, particle))
+    for cost, channel, hole, particle in sorted(moves)[: _MAX_GUESSES - 1]:
+        if cost < 1:
+            count = start.counts[channel]
+            name = (
+                f"{('alpha', 'beta')[channel]} HOMO-{count - 1 - hole} to LUMO+{particle - count}"
+            )
+            yield name, start.swapped(channel, hole, particle)
+
+
+def _leaders(workspace: Workspace, reached: dict[str, Orbitals], margin: float) -> list[str]:
+    """Name the distinct solutions within `margin` of the lowest, of the right spin if any is."""
+    pure = [name for name in reached if not is_contaminated(workspace, reached[name])]
+    ranked = sorted(pure or reached, key=lambda name: reached[name].energy_hartree)
+    leaders: list[str] = []
+    for name in ranked:
+        close = reached[name].energy_hartree <= reached[ranked[0]].energy_hartree + margin
+        if close and all(
+            reached[name].overlap_with(reached[other], workspace.overlap) < 0.95
+            for other in leaders
+        ):
+            leaders.append(name)
+    return leaders
+
+
+def _softest_mode(field: Any, orbitals: Orbitals) -> tuple[float, np.ndarray]:
+    """Return the orbital Hessian's lowest eigenvalue and its vector."""
+    _, multiply, diagonal = gen_g_hop_uhf(field, *orbitals.for_pyscf())
+    if not diagonal.size:
+        return 0.0, diagonal
+    diagonal = diagonal.clip(0.02)
+    # Random signs, so that the start has a part in every symmetry.
+    start = np.random.default_rng(0).choice([-1, 1], diagonal.size) / diagonal**4
+    _, values, vectors = lib.davidson1(
+        lambda trials: [multiply(trial) for trial in trials],
+        [start / np.linalg.norm(start)],
+        lambda residual, *_: residual / diagonal,
+        tol=1e-4,
+        tol_residual=1e-2,
+        max_cycle=30,
+        max_space=30,
+        verbose=0,
+    )
+    return values[0], vectors[0]

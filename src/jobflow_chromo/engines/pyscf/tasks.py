@@ -1,0 +1,100 @@
+"""The worker's four tasks."""
+
+from pathlib import Path
+
+import numpy as np
+import pyscf
+from pyscf.data import nist
+
+from jobflow_chromo.engines.optimizer import optimize
+from jobflow_chromo.engines.pyscf.excitations import excite
+from jobflow_chromo.engines.pyscf.functionals import functional
+from jobflow_chromo.engines.pyscf.gradients import nuclear_gradient
+from jobflow_chromo.engines.pyscf.ground_states import GroundStates, Solution
+from jobflow_chromo.engines.pyscf.orbital_files import write_orbitals
+from jobflow_chromo.engines.pyscf.smearing import smear
+from jobflow_chromo.engines.pyscf.workspace import Workspace
+from jobflow_chromo.engines.worker import CalculationError, Save
+from jobflow_chromo.schemas.calculation import Result, WorkerInput
+from jobflow_chromo.schemas.levels import REFERENCE_FUNCTIONAL
+
+
+def calculate(job: WorkerInput, result: Result, save: Save) -> None:
+    """Do what `result` still lacks of the job's request."""
+    pyscf.lib.num_threads(job.attempt.threads)
+    pyscf.lib.param.TMPDIR = str(Path.cwd())
+    result.version = f"PySCF {pyscf.__version__}"
+    tasks = {"energy": _energy, "optimize": _optimize, "smear": _smear, "excite": _excite}
+    tasks[job.request.task](job, result, save)
+
+
+def _workspace(job: WorkerInput) -> Workspace:
+    return Workspace(job, np.array(job.request.coordinates_angstrom) / nist.BOHR)
+
+
+def _energy(job: WorkerInput, result: Result, save: Save) -> None:
+    request = job.request
+    wanted = [(name, state) for state in request.states for name in request.functionals]
+    done = [(point.functional, point.state) for point in result.points]
+    states = GroundStates(_workspace(job))
+    # The reference comes first; after it, a functional's states share its attenuated integrals.
+    for name in sorted(request.functionals, key=lambda name: name != REFERENCE_FUNCTIONAL):
+        for state in request.states:
+            if (name, state) in done:
+                continue
+            solution = states.solve(name, state)
+            if (name, state) == wanted[0] and solution.point.failure is None:
+                result.files = write_orbitals(
+                    request.orbital_files, solution.field, solution.orbitals, []
+                )
+            done.append((name, state))
+            result.points.append(solution.point)
+            result.points.sort(key=lambda point: wanted.index((point.functional, point.state)))
+            save()
+
+
+def _optimize(job: WorkerInput, result: Result, save: Save) -> None:
+    request = job.request
+    name, state = request.functionals[0], request.states[0]
+    latest: Solution | None = None
+
+    def gradient(coordinates_bohr: np.ndarray) -> tuple[float, np.ndarray]:
+        nonlocal latest
+        previous, check = (latest.orbitals, latest.point.state_check) if latest else (None, None)
+        latest = None
+        workspace = Workspace(job, coordinates_bohr)
+        guess = previous and previous.orthonormalized(workspace.overlap)
+        latest = GroundStates(workspace).solve(name, state, guess)
+        point = latest.point
+        point.state_check = point.state_check or check
+        result.points = [point]
+        if point.failure:
+            raise CalculationError(point.failure.kind, point.failure.message)
+        assert point.energy_hartree is not None
+        forces = nuclear_gradient(workspace, latest.field, latest.orbitals)
+        if dispersion := functional(name).dispersion:
+            forces += dispersion(request.symbols, coordinates_bohr)[1]
+        return point.energy_hartree, forces
+
+    optimize(job, result, save, gradient)
+    if latest and result.failure is None:
+        result.files = write_orbitals(request.orbital_files, latest.field, latest.orbitals, [])
+
+
+def _smear(job: WorkerInput, result: Result, save: Save) -> None:
+    request = job.request
+    solution = smear(_workspace(job), request.functionals[0], request.states[0])
+    result.points = [solution.point]
+    if solution.point.failure is None:
+        result.files = write_orbitals(request.orbital_files, solution.field, solution.orbitals, [])
+
+
+def _excite(job: WorkerInput, result: Result, save: Save) -> None:
+    request, workspace = job.request, _workspace(job)
+    ground = GroundStates(workspace).solve(request.functionals[0], request.states[0])
+    result.points = [ground.point]
+    if ground.point.failure:
+        return
+    states = excite(workspace, ground.field, ground.orbitals)
+    result.excitations = [state.summary for state in states]
+    result.files = write_orbitals(request.orbital_files, ground.field, ground.orbitals, states)

@@ -1,0 +1,116 @@
+"""All that the functionals and states at one geometry share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pyscf import dft, scf
+
+from jobflow_chromo.engines.pyscf.basis import build_molecule, in_state
+from jobflow_chromo.engines.pyscf.continuum import Continuum
+from jobflow_chromo.engines.pyscf.fitting import FittedIntegrals
+from jobflow_chromo.engines.pyscf.functionals import functional
+from jobflow_chromo.engines.pyscf.quadrature import GridIntegrator, Quadrature
+from jobflow_chromo.engines.pyscf.resources import Budget
+from jobflow_chromo.schemas.calculation import State, WorkerInput
+
+_CACHE_SHARE = 0.75
+_INTERPRETER_BYTES = 3e8
+
+
+@dataclass(frozen=True)
+class Precision:
+    """What an accuracy setting means."""
+
+    dtype: type
+    pair_cutoff: float
+    value_cutoff: float
+    coarse_level: int
+    fine_level: int
+    orbital_gradient: float
+
+
+PRECISIONS = {
+    "default": Precision(np.float32, 1e-7, 1e-5, 0, 3, 3e-4),
+    "tight": Precision(np.float64, 1e-11, 1e-9, 1, 5, 1e-5),
+}
+
+
+class Workspace:
+    """The integrals and grids of one geometry, and PySCF objects that work on them.
+
+    The caches take their memory in the order of their worth: fitted integrals, the coarse grid,
+    the fine grid. What finds no room is computed as it is needed, or read from disk.
+    """
+
+    def __init__(self, job: WorkerInput, coordinates_bohr: np.ndarray) -> None:
+        self.request, self.attempt = job.request, job.attempt
+        self.precision = precision = PRECISIONS[job.request.accuracy]
+        self.mol = build_molecule(job, coordinates_bohr)
+        self.budget = Budget(job.attempt.memory_gb * 1e9 * _CACHE_SHARE - _INTERPRETER_BYTES)
+        self.integrals = FittedIntegrals(
+            self.mol, self.budget, precision.dtype, precision.pair_cutoff
+        )
+        self.integrals.tensor()
+        self.overlap = self.mol.intor_symmetric("int1e_ovlp")
+        self._core = scf.hf.get_hcore(self.mol)
+        solvent = job.request.solvent
+        self._continuum = solvent and Continuum(self.mol, solvent, self.budget)
+
+    def has_room(self, size_bytes: float) -> bool:
+        """Say whether a passing array of that size fits beside the caches."""
+        return (
+            size_bytes
+            < self.budget.free_bytes + self.attempt.memory_gb * 1e9 * (1 - _CACHE_SHARE) / 2
+        )
+
+    def quadrature(self, level: int) -> Quadrature:
+        """Build a grid of one of PySCF's levels."""
+        grids = dft.Grids(self.mol).set(level=level)
+        cutoff = self.precision.value_cutoff
+        if level == 0:  # PySCF's own level 0 is too coarse to order d occupations.
+            grids.atom_grid = {symbol: _coarse_grid(symbol) for symbol in self.mol.elements}
+            cutoff *= 10
+        return Quadrature(grids, self.budget, self.precision.dtype, cutoff)
+
+    @cached_property
+    def coarse(self) -> Quadrature:
+        """The grid that iterations run on."""
+        return self.quadrature(self.precision.coarse_level)
+
+    @cached_property
+    def fine(self) -> Quadrature:
+        """The grid that results are given on."""
+        return self.quadrature(self.precision.fine_level)
+
+    @cached_property
+    def _overlap_root(self) -> np.ndarray:
+        norms = np.sqrt(self.overlap.diagonal())  # PySCF's Cartesian functions aren't normalised.
+        weights, vectors = np.linalg.eigh(self.overlap / np.outer(norms, norms))
+        return (vectors * np.sqrt(weights.clip(0))) @ vectors.T * norms
+
+    def shares(self, orbitals: np.ndarray, atoms: list[int]) -> np.ndarray:
+        """Return each orbital's Löwdin population on the given atoms."""
+        owner = np.repeat(
+            np.arange(self.mol.natm), np.diff(self.mol.aoslice_by_atom()[:, 2:])[:, 0]
+        )
+        return ((self._overlap_root[np.isin(owner, atoms)] @ orbitals) ** 2).sum(axis=0)
+
+    def mean_field(self, name: str, state: State) -> Any:
+        """Return a Kohn–Sham object for a functional and a state, on the coarse grid."""
+        parts = functional(name)
+        kind = dft.rks.RKS if state.multiplicity == 1 else dft.uks.UKS
+        field = kind(in_state(self.mol, state), parts.xc).density_fit(with_df=self.integrals)
+        field.set(chkfile=None, conv_check=False, disp=False, grids=self.coarse.grids)
+        field.nlc = "" if parts.vv10 else False
+        field.nlcgrids.level = self.precision.coarse_level + 1
+        field._numint = GridIntegrator(self.coarse)
+        field.get_hcore = lambda *_: self._core
+        field.get_ovlp = lambda *_: self.overlap
+        return field.PCM(self._continuum) if self._continuum else field
+
+
+def _coarse_grid(symbol: str) -> tuple[int, int]:
+    number = dft.gen_grid.elements_proton(symbol)
+    return (20, 50) if number <= 2 else (30, 110) if number <= 18 else (45, 302)
