@@ -1,0 +1,195 @@
+"""Check that an optimisation left a complex intact.
+
+The limits are those of Duan et al., JACS Au, doi:10.1021/jacsau.2c00547.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import combinations, permutations
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
+
+from jobflow_chromo.chem.elements import covalent_radii_angstrom, metal_atoms
+
+if TYPE_CHECKING:
+    from pymatgen.core import Molecule
+
+Floats = NDArray[np.float64]
+
+MAX_MEAN_ANGLE_DEVIATION_DEG = 20.0
+MAX_ANGLE_DEVIATION_DEG = 36.0
+MAX_EQUATORIAL_SPREAD_ANGSTROM = 0.35
+MAX_SPREAD_ANGSTROM = 1.0
+MAX_LIGAND_RMSD_ANGSTROM = 3.0
+
+# Distances as multiples of the sum of two covalent radii. A bond has to cross the gap between
+# two limits to count as made or broken, so that a borderline one doesn't flicker.
+_BONDED, _BROKEN = 1.2, 1.35
+_COORDINATED, _LEFT = 1.25, 1.35
+_BEHIND_DEG = 80.0
+
+_PAIRINGS = np.array(
+    [p for p in permutations(range(6)) if p[0] < p[2] < p[4] and min(np.diff(p)[::2]) > 0]
+).reshape(15, 3, 2)
+
+
+class _Geometry:
+    """Positions, and the bonds that they imply."""
+
+    def __init__(self, symbols: Sequence[str], positions: Floats) -> None:
+        self.symbols, self.positions = symbols, positions
+        self.radii = covalent_radii_angstrom(symbols)
+        self.ratio = cdist(positions, positions) / (self.radii[:, None] + self.radii)
+        np.fill_diagonal(self.ratio, np.inf)
+        self.organic = np.ones(len(symbols), dtype=bool)
+        self.organic[metal_atoms(symbols)] = False
+        self.bonds = (self.ratio < _BONDED) & self.organic[:, None] & self.organic
+
+    def name(self, atom: int) -> str:
+        return f"{self.symbols[atom]}{atom + 1}"
+
+    def donors(self, metal: int) -> list[int]:
+        """List the atoms near a metal, but not those behind a donor, as an acetate's carbon is."""
+
+        def behind(atom: int, donor: int) -> bool:
+            arms = self.positions[[metal, atom]] - self.positions[donor]
+            return bool(_angles_deg(arms)[0, 1] > _BEHIND_DEG)
+
+        near = np.flatnonzero((self.ratio[metal] < _COORDINATED) & self.organic).tolist()
+        return [a for a in near if not any(self.bonds[a, d] and behind(a, d) for d in near)]
+
+    def ligands(self) -> list[NDArray[np.intp]]:
+        labels = connected_components(self.bonds)[1]
+        return [np.flatnonzero(labels == label) for label in np.unique(labels[self.organic])]
+
+
+def check_geometry(start: Molecule, end: Molecule) -> str | None:
+    """Say what went wrong between two geometries of a complex, or return None if nothing did.
+
+    A single six-coordinate metal gets all the checks: the same six donors, the same bonds in the
+    ligands, and the limits of this module on angles, lengths and each ligand's movement. Any other
+    metal only has to keep its ligands. A molecule without a metal always passes.
+
+    Two allowances keep sound complexes from failing. Angles are measured from an octahedron in
+    which each four-membered chelate has the small bite angle that it started with. Lengths are
+    compared less the donor's covalent radius, since M–P is longer than M–O in any complex.
+
+    Parameters
+    ----------
+    start, end
+        The same atoms in the same order. The intended donors are ``start.properties["donors"]``,
+        as the builder sets it, or else those found in `start`.
+    """
+    symbols = [site.specie.symbol for site in start]
+    if symbols != [site.specie.symbol for site in end]:
+        raise ValueError("the two geometries must have the same atoms in the same order")
+    return check_positions(
+        symbols, start.cart_coords, end.cart_coords, start.properties.get("donors")
+    )
+
+
+def check_positions(
+    symbols: Sequence[str],
+    start_angstrom: Floats,
+    end_angstrom: Floats,
+    donors: Sequence[int] | None = None,
+) -> str | None:
+    """Do `check_geometry` on bare coordinates."""
+    if not (metals := metal_atoms(symbols)):
+        return None
+    if not np.isfinite(end_angstrom).all():
+        return "the geometry has coordinates that aren't finite"
+    start, end = _Geometry(symbols, start_angstrom), _Geometry(symbols, end_angstrom)
+    metal = metals[0]
+    # Properties outlive a reordering of the atoms, so the stated donors must be plausible.
+    if not donors or max(donors) >= len(symbols) or start.ratio[metal, donors].max() > _LEFT:
+        donors = start.donors(metal)
+    donors = list(donors)
+    if len(metals) > 1 or len(donors) != 6 or start.bonds[np.ix_(donors, donors)].any():
+        return _lost_ligand(start, end, metals)
+    return (
+        _changed_donors(end, metal, donors)
+        or _changed_bonds(start, end)
+        or _distortion(start, end, metal, donors)
+        or _moved_ligand(start, end)
+    )
+
+
+def _angles_deg(vectors: Floats) -> Floats:
+    unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    return np.degrees(np.arccos(np.clip(unit @ unit.T, -1, 1)))
+
+
+def _lost_ligand(start: _Geometry, end: _Geometry, metals: list[int]) -> str | None:
+    for atoms in start.ligands():
+        before, after = (one.ratio[np.ix_(metals, atoms)].min(axis=0) for one in (start, end))
+        if before.min() < _COORDINATED and after.min() > _LEFT:
+            return f"the ligand bound through {start.name(atoms[before.argmin()])} left the metal"
+    return None
+
+
+def _changed_donors(end: _Geometry, metal: int, donors: list[int]) -> str | None:
+    farthest = donors[end.ratio[metal, donors].argmax()]
+    if end.ratio[metal, farthest] > _LEFT:
+        distance = np.linalg.norm(end.positions[farthest] - end.positions[metal])
+        return f"donor {end.name(farthest)} left the metal ({distance:.2f} Å)"
+    for atom in end.donors(metal):
+        if atom not in donors:
+            return f"{end.name(atom)} became a seventh donor"
+    return None
+
+
+def _changed_bonds(start: _Geometry, end: _Geometry) -> str | None:
+    for verb, changed in (
+        ("broke", start.bonds & (end.ratio > _BROKEN)),
+        ("formed", end.bonds & (start.ratio > _BROKEN)),
+    ):
+        if changed.any():
+            first, second = np.argwhere(changed)[0]
+            return f"a ligand changed: the bond {end.name(first)}–{end.name(second)} {verb}"
+    return None
+
+
+def _distortion(start: _Geometry, end: _Geometry, metal: int, donors: list[int]) -> str | None:
+    arms = end.positions[donors] - end.positions[metal]
+    started = _angles_deg(start.positions[donors] - start.positions[metal])
+    trans = _PAIRINGS[started[_PAIRINGS[..., 0], _PAIRINGS[..., 1]].sum(axis=1).argmax()]
+    ideal = np.zeros((6, 3))
+    ideal[trans[:, 0]], ideal[trans[:, 1]] = np.eye(3), -np.eye(3)
+    for i, j in combinations(range(6), 2):
+        if (start.bonds[donors[i]] & start.bonds[donors[j]]).any():
+            ideal[[i, j]] += np.tan(np.radians(90 - started[i, j]) / 2) * ideal[[j, i]]
+    deviation = np.abs(_angles_deg(arms) - _angles_deg(ideal))
+    excess = np.linalg.norm(arms, axis=1) - end.radii[donors]
+    # The axis is the trans pair that leaves the most even plane, as in a Jahn–Teller distortion.
+    equatorial = min(np.ptp(np.delete(excess, axis)) for axis in trans)
+    mean = deviation.sum(axis=1).max() / 5
+    for what, value, limit, unit in (
+        ("an angle at the metal is off by", deviation.max(), MAX_ANGLE_DEVIATION_DEG, "°"),
+        ("one donor's angles are off on average by", mean, MAX_MEAN_ANGLE_DEVIATION_DEG, "°"),
+        ("metal–donor lengths spread over", np.ptp(excess), MAX_SPREAD_ANGSTROM, " Å"),
+        ("equatorial lengths spread over", equatorial, MAX_EQUATORIAL_SPREAD_ANGSTROM, " Å"),
+    ):
+        if value > limit:
+            return f"not octahedral: {what} {value:.3g}{unit} (limit {limit:g}{unit})"
+    return None
+
+
+def _moved_ligand(start: _Geometry, end: _Geometry) -> str | None:
+    for atoms in start.ligands():
+        before, after = (g.positions[atoms] - g.positions[atoms].mean(axis=0) for g in (start, end))
+        # Kabsch's least squared deviation, from the singular values alone.
+        singular = np.linalg.svd(before.T @ after, compute_uv=False)
+        singular[-1] *= np.sign(np.linalg.det(before.T @ after))
+        squared = (before**2).sum() + (after**2).sum() - 2 * singular.sum()
+        if (rmsd := np.sqrt(max(squared, 0) / len(atoms))) > MAX_LIGAND_RMSD_ANGSTROM:
+            return (
+                f"the ligand with {start.name(atoms[0])} changed shape by an RMSD of {rmsd:.1f} Å "
+                f"(limit {MAX_LIGAND_RMSD_ANGSTROM:g} Å)"
+            )
+    return None

@@ -1,0 +1,152 @@
+"""Turn what a user types, an xyz file or a SMILES, into a structure."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import TYPE_CHECKING
+
+from rdkit import Chem, rdBase
+from rdkit.Chem import rdDistGeom, rdForceFieldHelpers, rdMolDescriptors
+
+from jobflow_chromo.chem.builder import BuildError, build_complex
+from jobflow_chromo.chem.complexes import Complex
+from jobflow_chromo.chem.elements import METALS, metal_atoms
+from jobflow_chromo.chem.sanity import (
+    check_electrons,
+    check_size,
+    check_structure,
+    lowest_multiplicity,
+)
+from jobflow_chromo.chem.smiles import parse_as_written, sanitized, with_ylide_carbenes
+from jobflow_chromo.readers.xyz import read_xyz
+from jobflow_chromo.schemas.errors import InputError
+
+if TYPE_CHECKING:
+    from pymatgen.core import Molecule
+
+__all__ = ["embed_smiles", "metal_atoms", "read_structure"]
+
+MAX_EMBEDDED_ATOMS = 300
+
+_MAX_CONFORMERS = 20
+_FILE_NAME = re.compile(r"\.(xyz|sdf|mol2?|pdb|cif|smi|txt|csv|gjf|log|out)$|^[./~]", re.I)
+
+
+def read_structure(
+    xyz_path_or_smiles: str | os.PathLike[str],
+    charge: int | None = None,
+    multiplicity: int | None = None,
+) -> Molecule:
+    """Read an xyz file, or build a structure from a SMILES, and check it.
+
+    Parameters
+    ----------
+    xyz_path_or_smiles
+        A file, or the SMILES of a molecule, an ion, a radical or a tris-bidentate complex.
+    charge
+        By default that of the SMILES, or of the file's comment line (``charge=2``), or else 0.
+    multiplicity
+        By default that of the SMILES's radicals (a complex is low spin), or of the comment line,
+        or else the lowest possible. If `charge` overrides the input's own, it is the lowest.
+
+    Raises
+    ------
+    InputError
+        If the input can't be read or built, or fails `check_structure`.
+    """
+    from pymatgen.core import Molecule
+
+    source = os.fspath(xyz_path_or_smiles).strip()
+    is_path = not isinstance(xyz_path_or_smiles, str) or _FILE_NAME.search(source)
+    if is_path or os.path.isfile(source):  # noqa: PTH113 (Path raises on a long SMILES)
+        if is_path and re.search(r"\.(sdf|mol2?|pdb|cif)$", source, re.I):
+            raise InputError(f"{source}: this format isn't read; give an xyz file or a SMILES")
+        file = read_xyz(source)
+        symbols, positions, properties = file.symbols, file.coordinates_angstrom, {}
+        own_charge, own_multiplicity = file.charge, file.multiplicity
+    else:
+        built = embed_smiles(source)
+        symbols = [site.specie.symbol for site in built]
+        positions, properties = built.cart_coords.tolist(), built.properties
+        own_charge, own_multiplicity = int(built.charge), built.spin_multiplicity
+    if charge is None:
+        charge = own_charge or 0
+    if multiplicity is None and own_charge in (None, charge):
+        multiplicity = own_multiplicity
+    if multiplicity is None:
+        multiplicity = lowest_multiplicity(symbols, charge)
+    try:
+        check_structure(symbols, positions, charge, multiplicity)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error
+    return Molecule(symbols, positions, charge, multiplicity, properties=properties)
+
+
+def embed_smiles(smiles: str, seed: int = 0) -> Molecule:
+    """Build a structure that depends on the molecule alone, not on how its SMILES is spelt.
+
+    A complex goes to `build_complex`. Anything else gets the lowest of a few conformers, by MMFF94
+    or, for radicals and elements that it lacks, by UFF.
+
+    Raises
+    ------
+    InputError
+        If the SMILES is invalid, is not one molecule, or has no 3D structure.
+    """
+    from pymatgen.core import Molecule
+
+    written = parse_as_written(smiles)
+    try:
+        if any(atom.GetSymbol() in METALS and atom.GetDegree() > 3 for atom in written.GetAtoms()):
+            return build_complex(Complex.from_smiles(smiles), seed)
+        mol = _canonical(written)
+        symbols = [atom.GetSymbol() for atom in mol.GetAtoms()]
+        charge = Chem.GetFormalCharge(mol)
+        unpaired = sum(atom.GetNumRadicalElectrons() for atom in mol.GetAtoms())
+        # RDKit's count for a metal ion says only whether the electrons are odd or even.
+        multiplicity = (
+            lowest_multiplicity(symbols, charge) if metal_atoms(symbols) else unpaired + 1
+        )
+        check_electrons(symbols, charge, multiplicity)
+        positions = _lowest_conformer(mol, seed, closed_shell=not unpaired).GetPositions()
+    except (BuildError, InputError) as error:
+        raise InputError(f"{smiles}: {error}") from error
+    return Molecule(symbols, positions.round(5) + 0.0, charge, multiplicity)
+
+
+def _canonical(written: Chem.Mol) -> Chem.Mol:
+    if len(Chem.GetMolFrags(written)) > 1:
+        raise InputError("the SMILES has several fragments; give one molecule, or an xyz file")
+    for atom in written.GetAtoms():
+        atom.SetAtomMapNum(0)
+    text = Chem.MolToSmiles(with_ylide_carbenes(sanitized(written)))
+    with rdBase.BlockLogs():
+        mol = Chem.AddHs(Chem.MolFromSmiles(text))
+    check_size(mol.GetNumAtoms(), MAX_EMBEDDED_ATOMS)
+    return mol
+
+
+def _lowest_conformer(mol: Chem.Mol, seed: int, closed_shell: bool) -> Chem.Conformer:
+    options = rdDistGeom.ETKDGv3()
+    options.randomSeed = seed % 2**20 * 1000 + 1
+    options.maxIterations = 20
+    joints = rdMolDescriptors.CalcNumRotatableBonds(mol) + rdMolDescriptors.CalcNumAliphaticRings(
+        mol
+    )
+    count = min(2 + 4 * joints, _MAX_CONFORMERS, max(1, 200_000 // mol.GetNumAtoms() ** 2))
+    with rdBase.BlockLogs():
+        if not rdDistGeom.EmbedMultipleConfs(mol, count, options):
+            # Helicenes and other strained molecules break the rule that aromatic rings are flat.
+            options.useBasicKnowledge = options.useExpTorsionAnglePrefs = False
+            options.useRandomCoords = True
+            if not rdDistGeom.EmbedMultipleConfs(mol, count, options):
+                raise InputError("no 3D structure could be made; give an xyz file")
+        if closed_shell and rdForceFieldHelpers.MMFFHasAllMoleculeParams(mol):
+            relaxed = rdForceFieldHelpers.MMFFOptimizeMoleculeConfs(mol, maxIters=1000)
+        elif rdForceFieldHelpers.UFFHasAllMoleculeParams(mol):
+            relaxed = rdForceFieldHelpers.UFFOptimizeMoleculeConfs(mol, maxIters=1000)
+        else:
+            return mol.GetConformer()
+    energies = [round(energy, 3) for _, energy in relaxed]
+    return mol.GetConformers()[energies.index(min(energies))]

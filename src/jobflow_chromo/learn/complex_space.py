@@ -1,0 +1,127 @@
+"""The space of tris-bidentate complexes with at most two kinds of ligand."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from monty.json import MSONable
+from numpy.typing import NDArray
+from rdkit.Chem.rdMolDescriptors import CalcMolFormula
+
+from jobflow_chromo.chem import hammett
+from jobflow_chromo.chem.complexes import Complex
+from jobflow_chromo.chem.elements import metal_name, parse_metal
+from jobflow_chromo.chem.eracs import EracTable
+from jobflow_chromo.chem.ligands import Ligand
+from jobflow_chromo.schemas.errors import InputError
+from jobflow_chromo.schemas.records import Candidate
+
+
+@dataclass(repr=False)
+class ComplexSpace(MSONable):
+    """Every complex M(A)2(B), A = B included: metals × ligands² members, never listed.
+
+    Attributes
+    ----------
+    ligands
+        Distinct ligands, as `read_ligands` or `builtin_ligands` gives them.
+    metals
+        Elements with their oxidation states.
+    """
+
+    ligands: Sequence[Ligand]
+    metals: Sequence[str] = ("Fe(II)", "Co(III)")
+
+    def __post_init__(self) -> None:
+        self.ligands = tuple(self.ligands)
+        metals = [self.metals] if isinstance(self.metals, str) else self.metals
+        self.metals = tuple(metal_name(*parse_metal(metal)) for metal in metals)
+        for kind, members in (("metal", self.metals), ("ligand", self.ligands)):
+            if not members:
+                raise InputError(f"a space of complexes needs at least one {kind}")
+            [(member, count)] = Counter[object](members).most_common(1)
+            if count > 1:
+                raise InputError(f"the {kind} {member} is listed more than once")
+
+    def __len__(self) -> int:
+        return len(self.metals) * len(self.ligands) ** 2
+
+    def __repr__(self) -> str:
+        return f"ComplexSpace({len(self.ligands)} ligands, metals={self.metals})"
+
+    def complex(self, index: int) -> Complex:
+        """Decode an index into its complex."""
+        metal, a, b = self._decode(index)
+        return Complex(self.metals[metal], (self.ligands[a], self.ligands[a], self.ligands[b]))
+
+    def index(self, complex_: Complex) -> int:
+        """Find a complex's index; raise `ValueError` if it isn't a member."""
+        a, second, b = map(self.ligands.index, complex_.ligands)
+        if a != second:
+            raise ValueError("a member has at most two kinds of ligand")
+        return int(np.ravel_multi_index((self.metals.index(complex_.metal), a, b), self._shape))
+
+    def candidate(self, index: int) -> Candidate:
+        """Decode an index into a candidate with an id such as ``Fe(II)(bpy)2(acac)``."""
+        metal, a, b = self._decode(index)
+        ligands = f"({self._label(a)})" + ("3" if a == b else f"2({self._label(b)})")
+        smiles = self.complex(index).smiles
+        return Candidate(index=int(index), id=self.metals[metal] + ligands, smiles=smiles)
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        """The columns of `features`: the eRACs that vary in this space."""
+        return self._eracs.names
+
+    def features(self, indices: NDArray[np.int64]) -> NDArray[np.float32]:
+        """Return the members' descriptors, shaped (indices, feature names)."""
+        return self._eracs.features(*self._decode(indices))
+
+    def count_derivatives(self, groups: Sequence[str] = hammett.GROUPS) -> int:
+        """Count the distinct Hammett derivatives of the members that aren't members themselves."""
+        return len(self.metals) * hammett.count_derivatives(self.ligands, groups)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Serialise, with the ligands as the text of a ``.smi`` file."""
+        return {
+            "@module": type(self).__module__,
+            "@class": type(self).__name__,
+            "ligands": "\n".join(f"{one.smiles} {one.name}".rstrip() for one in self.ligands),
+            "metals": list(self.metals),
+        }
+
+    @classmethod
+    def from_dict(cls, d: dict[str, Any]) -> Self:
+        """Restore what `as_dict` wrote."""
+        return cls([Ligand(*line.split(" ", 1)) for line in d["ligands"].split("\n")], d["metals"])
+
+    @property
+    def _shape(self) -> tuple[int, int, int]:
+        return len(self.metals), len(self.ligands), len(self.ligands)
+
+    def _decode(self, indices: Any) -> tuple[Any, ...]:
+        indices = np.asarray(indices, dtype=np.int64)
+        if indices.size and not 0 <= indices.min() <= indices.max() < len(self):
+            raise IndexError(f"the space has indices 0 to {len(self) - 1}")
+        return np.unravel_index(indices, self._shape)
+
+    @cached_property
+    def _eracs(self) -> EracTable:
+        return EracTable(self.ligands, self.metals)
+
+    @cached_property
+    def _short_names(self) -> list[str]:
+        return [re.sub(r"[^\w,'′+.-]+", "_", one.name)[:40].strip("_") for one in self.ligands]
+
+    def _label(self, index: int) -> str:
+        """Name a ligand by its own name if that is unique, else with a hash of its structure."""
+        name, ligand = self._short_names[index], self.ligands[index]
+        if name and self._short_names.count(name) == 1:
+            return name
+        formula = re.split("[+-]", CalcMolFormula(ligand.mol))[0]
+        return f"{name or formula}~{hashlib.sha256(ligand.smiles.encode()).hexdigest()[:8]}"

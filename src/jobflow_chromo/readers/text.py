@@ -1,0 +1,32 @@
+"""Read a user's file, within a size limit."""
+
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from jobflow_chromo.schemas.errors import InputError
+
+MAX_FILE_MB = 100
+
+
+def read_bytes(path: Path, max_mb: int = MAX_FILE_MB) -> bytes:
+    """Return a file's contents; raise `InputError` if it is unreadable or too large."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_mb * 2**20 + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {str(error.strerror).lower()}") from error
+    if len(data) > max_mb * 2**20:
+        raise InputError(f"{path}: larger than the limit of {max_mb} MB")
+    return data
+
+
+def read_text(path: Path, max_mb: int = MAX_FILE_MB) -> str:
+    """Return a text file's contents: UTF-8, or UTF-16 or Windows-1252 as Excel saves them."""
+    # SMILES look like noise to the detector, so its limit on noise is lifted.
+    text = from_bytes(
+        read_bytes(path, max_mb), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100
+    ).best()
+    if text is None or "\0" in str(text):
+        raise InputError(f"{path}: not a text file; save it as UTF-8 text")
+    return str(text)
