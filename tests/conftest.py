@@ -1,10 +1,66 @@
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 from hypothesis import settings
 
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
 
+# Tests run side by side, so each keeps to one thread; and their subprocesses need our programs.
+os.environ |= {
+    "OMP_NUM_THREADS": "1",
+    "CHROMO_THREADS": "1",
+    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    "PYTHONPATH": str(Path(__file__).parent),
+}
+
 
 @pytest.fixture(autouse=True)
 def _in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def store():
+    from jobflow import JobStore
+    from maggma.stores import MemoryStore
+
+    with JobStore(MemoryStore(), additional_stores={"data": MemoryStore()}) as opened:
+        yield opened
+
+
+@pytest.fixture
+def chromo(monkeypatch, capsys):
+    """Run the command in this process; give its exit status, output and messages."""
+    from jobflow_chromo.cli.app import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["chromo", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return subprocess.CompletedProcess(arguments, stop.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def mongo_port(tmp_path_factory):
+    from pymongo import MongoClient
+
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    folder = tmp_path_factory.mktemp("mongo")
+    program = Path(sys.executable).with_name("mongod")
+    options = ["--bind_ip", "127.0.0.1", "--port", str(port), "--nounixsocket", "--dbpath", folder]
+    with subprocess.Popen([program, *options, "--logpath", folder / "log"]) as server:
+        try:
+            with MongoClient("127.0.0.1", port, serverSelectionTimeoutMS=120_000) as client:
+                client.admin.command("ping")
+            yield port
+        finally:
+            server.terminate()

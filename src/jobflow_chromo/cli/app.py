@@ -1,0 +1,37 @@
+"""The ``chromo`` command."""
+
+import logging
+import sys
+
+import typer
+
+from jobflow_chromo.cli import campaign
+from jobflow_chromo.cli.calc import calc
+from jobflow_chromo.schemas.errors import InputError
+
+app = typer.Typer(
+    help="Discover chromophores with a workflow that extends itself.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    campaign.init,
+    campaign.space,
+    campaign.run,
+    campaign.status,
+    campaign.export,
+    campaign.report,
+    calc,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    """Run the command. Bad input exits with status 2, and a fault of the machine with 1."""
+    logging.basicConfig(format="%(message)s")
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print(f"chromo: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,94 @@
+"""The commands that start, run and show a campaign."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The campaign's folder.")]
+
+
+def init(preset: Annotated[str, typer.Argument(help="chromophore")]) -> None:
+    """Print a commented campaign file to start from."""
+    from jobflow_chromo.presets.campaign_file import template
+
+    print(template(preset), end="")
+
+
+def run(
+    campaign: Annotated[Path, typer.Argument(help="The campaign file.")],
+    folder: Annotated[Path, typer.Option("--dir", help="Where its results are kept.")],
+    workers: Annotated[
+        int | None, typer.Option(help="Jobs at once; by default one a core.")
+    ] = None,
+) -> None:
+    """Run a campaign here. The same command resumes it, or extends it if `generations` grew."""
+    from jobflow_chromo.presets.campaign_file import read_campaign
+
+    maker = read_campaign(campaign)
+    from jobflow_chromo.runners.local import run_campaign
+
+    run_campaign(maker, folder, workers)
+    status(folder)
+
+
+def status(folder: Folder) -> None:
+    """Show a campaign's progress."""
+    from jobflow_chromo.report.table import generation_rows
+    from jobflow_chromo.runners.folder import load_campaign
+
+    campaign = load_campaign(folder)
+    rows, header = generation_rows(campaign), campaign.header
+    for cells in [list(rows[0]), *(list(row.values()) for row in rows)]:
+        print(*(f"{cell:>{max(len(name), 5)}}" for name, cell in zip(rows[0], cells, strict=True)))
+    done = rows[-1]["picked"] - rows[-1]["pending"]
+    state = "Finished" if header.finished else "Unfinished"
+    print(f"{state}: {done} of {max(header.planned, done)}, in a space of {header.space_size:,}.")
+
+
+def export(folder: Folder) -> None:
+    """Print a campaign as CSV, a row a candidate."""
+    from jobflow_chromo.report.table import write_csv
+    from jobflow_chromo.runners.folder import load_campaign
+
+    write_csv(load_campaign(folder), sys.stdout)
+
+
+def report(folder: Folder) -> None:
+    """Write DIR/report.html, and print its path."""
+    from jobflow_chromo.report.page import write_report
+    from jobflow_chromo.runners.folder import load_campaign
+
+    path = folder.resolve() / "report.html"
+    write_report(load_campaign(folder), path)
+    print(path)
+
+
+def space(
+    ligands: Annotated[
+        Path | None, typer.Argument(help="A table or .smi file; by default the built-in set.")
+    ] = None,
+    max_heavy_atoms: Annotated[int, typer.Option(min=1, help="In one ligand.")] = 25,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Count the complexes that a ligand list makes, and list its rejected rows."""
+    from jobflow_chromo.chem.ligands import builtin_ligands, read_ligands
+    from jobflow_chromo.learn.complex_space import ComplexSpace
+
+    usable = read_ligands(ligands, max_heavy_atoms) if ligands else builtin_ligands(max_heavy_atoms)
+    complexes = ComplexSpace(usable)
+    counts = {
+        "ligands": len(usable),
+        "base_complexes": len(complexes),
+        "functionalized_complexes": complexes.count_derivatives(),
+    }
+    if as_json:
+        rejected = [{"row": item.row, "reason": item.reason} for item in usable.rejected]
+        print(json.dumps(counts | {"rejected": rejected}, indent=2))
+        return
+    for item in usable.rejected:
+        print(f"rejected row {item.row}: {item.reason}")
+    for name, count in counts.items():
+        print(f"{name.replace('_', ' ')}: {count:,}")

@@ -1,0 +1,71 @@
+"""Fe(II) and Co(III) chromophores, after Duan et al., JACS Au, doi:10.1021/jacsau.2c00547."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from jobflow_chromo.presets.campaign_file import CampaignFile, Section
+from jobflow_chromo.schemas.campaign import Bounds
+from jobflow_chromo.schemas.levels import CONSENSUS_23, DEFAULT_BASIS
+
+WINDOWS: dict[str, dict[str, Bounds]] = {
+    "dft": {"gap_ev": (1.5, 3.5), "r_nd": (0.0, 0.307)},
+    "xtb": {"gap_ev": (1.5, 3.5), "r_nd": (0.0, 0.307)},
+}
+"""The paper's window, and one on xTB's own scale (docs/benchmarks.md has its calibration)."""
+
+CANDIDATE_HOURS = {"dft": 120.0, "xtb": 1.0}
+
+
+def _listed(value: Any) -> Any:
+    if value == "consensus":
+        return list(CONSENSUS_23)
+    return [value] if isinstance(value, str) else value
+
+
+Names = Annotated[list[str], BeforeValidator(_listed), Field(min_length=1)]
+
+
+class _Space(Section):
+    ligands: Path | None = None
+    max_heavy_atoms: int = Field(25, ge=1)
+    metals: Names = Field(["Fe(II)", "Co(III)"])
+
+
+class _Objective(Section):
+    gap_ev: Bounds | None = None
+    r_nd: Bounds | None = None
+
+
+class File(CampaignFile):
+    """The campaign file of this preset."""
+
+    space: _Space = _Space()
+    level: Literal["dft", "xtb"] = "dft"
+    engine: Literal["pyscf", "psi4"] = "pyscf"
+    functionals: Names = Field(list(CONSENSUS_23))
+    basis: str = DEFAULT_BASIS
+    geometry: Literal["dft", "xtb"] = "dft"
+    objective: _Objective = _Objective()
+    hammett_generations: Literal[0] = 0
+
+    def parts(self, folder: Path) -> dict[str, Any]:
+        """Return the space of complexes, their evaluator and the target window."""
+        from jobflow_chromo.chem.ligands import builtin_ligands, read_ligands
+        from jobflow_chromo.flows.chromophore import ChromophoreMaker
+        from jobflow_chromo.learn.complex_space import ComplexSpace
+        from jobflow_chromo.learn.target_window import TargetWindow
+
+        if self.space.ligands is None:
+            ligands = builtin_ligands(self.space.max_heavy_atoms)
+        else:
+            ligands = read_ligands(folder / self.space.ligands, self.space.max_heavy_atoms)
+        dft = {"engine", "functionals", "basis", "geometry"} if self.level == "dft" else set()
+        windows = WINDOWS[self.level] | self.objective.model_dump(exclude_none=True)
+        return {
+            "objective": TargetWindow(**windows),
+            "space": ComplexSpace(ligands, tuple(self.space.metals)),
+            "evaluator": ChromophoreMaker(**self.model_dump(include={"level", *dft})),
+            "candidate_hours": CANDIDATE_HOURS[self.level],
+        }

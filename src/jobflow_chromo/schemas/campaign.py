@@ -1,0 +1,70 @@
+"""The stored form of a campaign."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from jobflow_chromo.schemas.records import Candidate, Evaluation
+
+FORMAT_VERSION = 1
+"""Of these documents and of the embedded store. Raise it, with a migration, when either changes."""
+
+Bounds = tuple[float | None, float | None]
+
+
+class CampaignHeader(BaseModel):
+    """What a campaign is."""
+
+    format_version: int = FORMAT_VERSION
+    recipe: dict[str, Any] = Field(description="Every setting that decides picks or numbers.")
+    space_size: int
+    planned: int = Field(description="How many candidates it will have picked at the end.")
+    zone: dict[str, Bounds] = Field(description="Where the objective wants each property.")
+    finished: bool = False
+
+
+class Pick(Candidate):
+    """A candidate chosen for evaluation, with what the model expected of it."""
+
+    log_score: float | None = Field(None, description="Its value of the acquisition function.")
+    predicted: dict[str, tuple[float, float]] = Field({}, description="Mean and spread.")
+
+
+class Generation(BaseModel):
+    """The picks of one acquisition."""
+
+    number: int
+    picks: list[Pick]
+
+
+class Record(BaseModel):
+    """A pick and what became of it."""
+
+    pick: Pick
+    generation: int
+    evaluation: Evaluation | None = Field(None, description="None while it is pending.")
+    hit: bool = Field(False, description="Whether it meets the objective at its level.")
+    follow_up: Evaluation | None = None
+
+    @property
+    def status(self) -> str:
+        """One of ``ok``, ``screened``, ``failed`` and ``pending``."""
+        return self.evaluation.status if self.evaluation else "pending"
+
+    @property
+    def properties(self) -> dict[str, bool | int | float | None]:
+        """What was measured, at the evaluation's level."""
+        return self.evaluation.properties if self.evaluation else {}
+
+    @property
+    def lead(self) -> bool:
+        """Whether it is a hit that DFT confirmed."""
+        return self.hit and self.evaluation is not None and self.evaluation.confirmed
+
+
+class Campaign(BaseModel):
+    """All that a store holds of a campaign."""
+
+    id: str
+    header: CampaignHeader
+    records: list[Record]
