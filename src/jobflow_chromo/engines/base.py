@@ -17,6 +17,8 @@ class Engine(MSONable, ABC):
     """
 
     name: ClassVar[str]
+    method: ClassVar[str | None] = None
+    """For a program with a single method: its name, which stands in for functional and basis."""
 
     @abstractmethod
     def command(self) -> list[str]:

@@ -7,11 +7,15 @@ import shutil
 import signal
 import subprocess
 import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from custodian.custodian import Custodian, Job
-from qcelemental import periodictable
+import numpy as np
+from custodian.custodian import Custodian, CustodianError, ErrorHandler, Job
 
+from jobflow_chromo.chem.elements import ATOMIC_NUMBERS
+from jobflow_chromo.chem.geometry_checks import check_positions
 from jobflow_chromo.engines.base import Engine
 from jobflow_chromo.engines.handlers import LADDERS, LadderHandler
 from jobflow_chromo.engines.settings import Settings
@@ -44,6 +48,7 @@ def run_request(
     request: Request,
     attempt: Attempt | None = None,
     files_dir: Path = Path(),
+    handlers: Sequence[ErrorHandler] | None = None,
 ) -> Result:
     """Run a calculation, with remedies for what goes wrong.
 
@@ -55,6 +60,8 @@ def run_request(
         How to go about the first run. What it leaves unset comes from `Settings`.
     files_dir
         Where to put the orbital files that the request asks for.
+    handlers
+        Custodian's handlers; by default a `LadderHandler` for each kind of failure.
 
     Returns
     -------
@@ -64,7 +71,7 @@ def run_request(
     settings = Settings()
     resources = settings.model_dump(include={"threads", "memory_gb", "wall_time_s"})
     chosen = attempt.model_dump(exclude_unset=True) if attempt else {}
-    numbers = {symbol: periodictable.to_Z(symbol) for symbol in request.symbols}
+    numbers = {symbol: ATOMIC_NUMBERS[symbol] for symbol in request.symbols}
     job = WorkerInput(
         request=request,
         attempt=Attempt(**resources | chosen),
@@ -78,17 +85,20 @@ def run_request(
         folder = Path(scratch).resolve()
         (folder / INPUT_FILE).write_text(job.model_dump_json(), encoding="utf-8")
         worker = _WorkerJob(engine)
-        (log,) = Custodian(
-            [LadderHandler(kind) for kind in LADDERS],
+        custodian = Custodian(
+            [LadderHandler(kind) for kind in LADDERS] if handlers is None else list(handlers),
             [worker],
             max_errors=1 + sum(map(len, LADDERS.values())),
             directory=str(folder),
-        ).run()
+        )
+        with suppress(CustodianError):  # A handler gave up, and the result still has its failure.
+            custodian.run()
         result = read_result(folder)
         for name in result.files:
             files_dir.mkdir(parents=True, exist_ok=True)
             shutil.move(folder / name, files_dir / name)
-    result.remedies += [f"{fix['errors'][0]}: {fix['actions'][0]}" for fix in log["corrections"]]
+    for fix in custodian.run_log[0]["corrections"]:
+        result.remedies += [f"{fix['errors'][0]}: {action}" for action in fix["actions"] or ()]
     result.cpu_s = worker.cpu_s
     return result
 
@@ -139,6 +149,7 @@ class _WorkerJob(Job):
             result.failure = _crash(process.returncode, folder / _LOG_FILE)
         for point in result.points:
             point.failure = point.failure or _spin_contamination(point)
+        result.failure = _lost_ligand(job.request, result) or result.failure
         write_result(folder, result)
 
 
@@ -160,3 +171,14 @@ def _spin_contamination(point: Point) -> Failure | None:
         return None
     message = f"⟨S²⟩ is {point.s_squared:.2f}, where a pure state has {pure:g}."
     return Failure(kind="spin_contamination", message=message)
+
+
+def _lost_ligand(request: Request, result: Result) -> Failure | None:
+    if result.coordinates_angstrom is None:
+        return None
+    start, end = np.array([request.coordinates_angstrom, result.coordinates_angstrom])
+    reason = check_positions(request.symbols, start, end)
+    # Other distortions may be just what the caller is after.
+    if reason and "left the metal" in reason:
+        return Failure(kind="bad_geometry", message=reason)
+    return None

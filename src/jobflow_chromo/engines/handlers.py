@@ -81,9 +81,7 @@ class LadderHandler(ErrorHandler):
         """Say whether the result or one of its points has this failure, and a remedy is left."""
         if self.n_applied_corrections == len(LADDERS[self.kind]):
             return False
-        result = read_result(Path(directory))
-        failures = [result.failure, *(point.failure for point in result.points)]
-        return any(failure and failure.kind == self.kind for failure in failures)
+        return any(failure.kind == self.kind for failure in read_result(Path(directory)).failures())
 
     def correct(self, directory: str = "./") -> dict[str, list[str]]:
         """Apply the next remedy to the worker's input."""

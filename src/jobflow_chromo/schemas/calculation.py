@@ -26,6 +26,7 @@ FailureKind = Literal[
     "out_of_memory",
     "killed",
     "engine_error",
+    "bad_input",
 ]
 
 
@@ -164,3 +165,8 @@ class Result(_Model):
     version: str = Field("", description="The program and its version.")
     remedies: list[str] = []
     cpu_s: float = 0.0
+
+    def failures(self) -> list[Failure]:
+        """List the failure of the whole, if any, and then those of the points."""
+        failures = [self.failure, *(point.failure for point in self.points)]
+        return [failure for failure in failures if failure]

@@ -1,0 +1,97 @@
+"""Geometries on their way from one job to the next."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from jobflow import JobConfig, OnMissing, job
+from pydash import get
+from pymatgen.core import Molecule
+
+from jobflow_chromo.schemas.calculation import Failure, State
+from jobflow_chromo.schemas.documents import MoleculeDoc
+from jobflow_chromo.schemas.errors import InputError
+
+Source = Any
+"""A molecule, a document of ours or of atomate2's that holds one, or a reference to either."""
+
+PASS_FAILURES_ON = JobConfig(expose_store=True, on_missing_references=OnMissing.NONE)
+"""The configuration of a job that runs whatever became of its parents."""
+
+
+def geometry_of(source: Source) -> Molecule | Failure:
+    """Return the molecule that a job was handed, or the failure of the job before."""
+    if isinstance(source, MoleculeDoc) and source.failure:
+        return source.failure
+    for found in (source, get(source, "output.optimized_molecule"), get(source, "molecule")):
+        if isinstance(found, Molecule):
+            return found
+    return Failure(kind="bad_input", message="The job before gave no molecule.")
+
+
+def state_of(molecule: Molecule) -> State:
+    """Return a molecule's charge and multiplicity."""
+    if molecule.charge != round(molecule.charge):
+        raise InputError(f"The charge is {molecule.charge:g}, which is not a whole number.")
+    return State(charge=round(molecule.charge), multiplicity=molecule.spin_multiplicity)
+
+
+def ion_of(state: State, added_electrons: int, multiplicity: int | None = None) -> State:
+    """Remove an α electron (−1) or add a β one (+1), unless the multiplicity is given."""
+    unpaired = abs(state.multiplicity - 2)
+    return State(charge=state.charge - added_electrons, multiplicity=multiplicity or unpaired + 1)
+
+
+def remake(
+    molecule: Molecule, state: State | None = None, coordinates: Sequence[Any] | None = None
+) -> Molecule:
+    """Copy a molecule into another state or geometry. The next job checks that state."""
+    state = state or state_of(molecule)
+    return Molecule(
+        molecule.species,
+        molecule.cart_coords if coordinates is None else coordinates,
+        charge=state.charge,
+        spin_multiplicity=state.multiplicity,
+        charge_spin_check=False,
+        site_properties=molecule.site_properties,
+        properties=molecule.properties,
+    )
+
+
+def as_document(found: Molecule | Failure) -> MoleculeDoc:
+    """Wrap a molecule or a failure for the next job."""
+    if isinstance(found, Failure):
+        return MoleculeDoc(failure=found)
+    return MoleculeDoc(molecule=found)
+
+
+@job(config=PASS_FAILURES_ON)
+def in_state(geometry: Source, like: Source, added_electrons: int = 0) -> MoleculeDoc:
+    """Give one molecule's geometry the state of another, or of that one's cation or anion."""
+    molecule, model = geometry_of(geometry), geometry_of(like)
+    if isinstance(molecule, Failure):
+        return as_document(molecule)
+    if isinstance(model, Failure):
+        return as_document(model)
+    state = ion_of(state_of(model), added_electrons) if added_electrons else state_of(model)
+    return as_document(remake(molecule, state))
+
+
+@job(config=PASS_FAILURES_ON)
+def molecule_in(source: Source) -> Molecule | None:
+    """Take the molecule out of a document."""
+    found = geometry_of(source)
+    return found if isinstance(found, Molecule) else None
+
+
+def totals(documents: Sequence[Any]) -> dict[str, Any]:
+    """Add up the CPU time and the remedies of some jobs."""
+    ours = [document for document in documents if isinstance(document, MoleculeDoc)]
+    return {
+        "cpu_s": sum(document.cpu_s for document in ours),
+        "remedies": [remedy for document in ours for remedy in document.remedies],
+    }
+
+
+def first_failure(documents: Sequence[Source]) -> Failure | None:
+    """Return the first failure among some jobs' outputs; a missing output is one too."""
+    return next((f for f in map(geometry_of, documents) if isinstance(f, Failure)), None)
