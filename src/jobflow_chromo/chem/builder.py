@@ -27,6 +27,8 @@ Floats = NDArray[np.float64]
 _EDGES = np.array([[[1, 0, 0], [0, -1, 0]], [[0, 1, 0], [0, 0, -1]], [[0, 0, 1], [-1, 0, 0]]])
 
 _TRIES_PER_ISOMER = 3
+_ENTANGLED_ANGSTROM = 1.3
+_DOCKING_STEPS_ANGSTROM = (2.0, -0.8, -0.6, -0.6)
 _BOND_RANGE = (0.72, 1.17)  # As multiples of the sum of two covalent radii.
 _CLASH = 1.37
 _CLASH_ANGSTROM = 1.5
@@ -65,8 +67,10 @@ def build_complex(complex_: Complex, seed: int = 0) -> Molecule:
             if not len(chelate.energies_kcal_mol):
                 raise BuildError(f"{ligand.name or ligand.smiles} can't close a chelate ring")
         mol, donors = _assemble(chelates)
-        symbols = [parse_metal(complex_.metal)[0], *(a.GetSymbol() for a in mol.GetAtoms())]
-        del symbols[1]
+        symbols = [
+            parse_metal(complex_.metal)[0],
+        ]
+        symbols += [atom.GetSymbol() for one in chelates for atom in one.mol.GetAtoms()]
         faults = []
         for isomer, flips in _isomers(complex_, chelates).items():
             for start in _placements(chelates, flips):
@@ -149,8 +153,26 @@ def _bond_lengths_angstrom(symbols: Sequence[str], donors: Sequence[int]) -> Flo
     return radii[0] + radii[donors] - 0.03
 
 
+def _dock(mol: Chem.Mol, donors: list[int], start: Floats) -> None:
+    """Bring the ligands in from afar, so that they bend aside instead of through each other."""
+    outward = start[donors].reshape(3, 2, 3).sum(axis=1)
+    outward /= np.linalg.norm(outward, axis=1, keepdims=True)
+    ligand = Chem.GetDistanceMatrix(mol)[donors].argmin(axis=0) // 2
+    outward = outward[ligand] * (np.arange(len(start)) > 0)[:, None]
+    conformer = mol.GetConformer()
+    for step_angstrom in _DOCKING_STEPS_ANGSTROM:
+        conformer.SetPositions(conformer.GetPositions() + step_angstrom * outward)
+        field = rdForceFieldHelpers.UFFGetMoleculeForceField(mol)
+        for atom in (0, *donors):
+            field.AddFixedPoint(atom)
+        field.Initialize()
+        field.Minimize(maxIts=40)
+
+
 def _relax(mol: Chem.Mol, symbols: list[str], donors: list[int], start: Floats) -> Floats:
     mol.GetConformer().SetPositions(start)
+    if cdist(start, start)[Chem.GetDistanceMatrix(mol) > 3].min() < _ENTANGLED_ANGSTROM:
+        _dock(mol, donors, start)
     field = rdForceFieldHelpers.UFFGetMoleculeForceField(mol)
     for donor, length in zip(donors, _bond_lengths_angstrom(symbols, donors), strict=True):
         field.UFFAddDistanceConstraint(0, donor, False, length, length, 1000.0)

@@ -1,5 +1,6 @@
 """Conformers of one ligand, closed into a ring by a metal."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -15,6 +16,7 @@ from jobflow_chromo.chem.ligands import Ligand
 _STAND_IN = "Te"
 
 _CONFORMERS = 10
+_KEPT = 16
 _HYBRID = Chem.HybridizationType
 _FLEXIBLE = Chem.MolFromSmarts("[!D1;!#1]-&!@[!D1;!#1]")
 
@@ -32,7 +34,8 @@ class Chelate:
     symmetric
         Whether the two donors are equivalent.
     positions_angstrom
-        (conformer, atom, 3). The x axis bisects the donors, and the first lies towards +y.
+        (conformer, atom, 3). The x axis bisects the donors, which lie in the xy plane;
+        unless they are equivalent, the first is towards +y.
     energies_kcal_mol
         UFF's, lowest first.
     """
@@ -44,12 +47,15 @@ class Chelate:
     energies_kcal_mol: NDArray[np.float64]
 
 
-def bind(mol: Chem.RWMol, metal: int, donors: tuple[int, ...] | list[int]) -> None:
-    """Bond donors to a metal atom for the force field, leaving every atom's type as it is."""
+def bind(mol: Chem.RWMol, metal: int, donors: Sequence[int]) -> None:
+    """Bond donors to a metal atom by ordinary bonds, which a force field understands."""
     for donor in donors:
         mol.AddBond(donor, metal, Chem.BondType.SINGLE)
         atom = mol.GetAtomWithIdx(donor)
-        atom.SetFormalCharge(atom.GetFormalCharge() + 1)
+        if atom.GetSymbol() in ("F", "Cl", "Br", "I"):
+            atom.SetAtomicNum(atom.GetAtomicNum() - 1)  # UFF's halogens can't bend.
+        else:
+            atom.SetFormalCharge(atom.GetFormalCharge() + 1)
         atom.SetNoImplicit(True)
     mol.UpdatePropertyCache(strict=False)
     mol.ClearComputedProps()
@@ -63,6 +69,8 @@ def chelate_conformers(ligand: Ligand, seed: int) -> Chelate:
     for index in ligand.donors:
         donor = mol.GetAtomWithIdx(index)
         donor.SetHybridization(_bound_hybridization(donor))
+        if donor.GetIsAromatic() and donor.GetHybridization() == _HYBRID.SP3:
+            Chem.Kekulize(mol, clearAromaticFlags=True)
     ring = Chem.RWMol(mol)
     metal = ring.AddAtom(Chem.Atom(_STAND_IN))
     ring.GetAtomWithIdx(metal).SetHybridization(_HYBRID.SP3)
@@ -82,26 +90,25 @@ def chelate_conformers(ligand: Ligand, seed: int) -> Chelate:
         rdDistGeom.EmbedMultipleConfs(ring, count, options)
 
     donors, symmetric = _by_trans_influence(ligand)
-    found = []
+    distinct: dict[float, NDArray[np.float64]] = {}
     for conformer in ring.GetConformers():
         field = rdForceFieldHelpers.UFFGetMoleculeForceField(ring, confId=conformer.GetId())
         field.Minimize(maxIts=300, forceTol=1e-2)
         positions = conformer.GetPositions()
-        found.append((field.CalcEnergy(), _in_frame(positions[:-1] - positions[-1], donors)))
-    found.sort(key=lambda item: round(item[0], 2))
-    # Where the SMILES leaves a stereocentre open, every copy of the ligand gets the best one.
+        framed = _in_frame(positions[:-1] - positions[-1], donors)
+        distinct.setdefault(round(field.CalcEnergy(), 1), framed)
+    images = [(1, 1, 1), (1, 1, -1), (1, -1, -1), (1, -1, 1)][: 4 if symmetric else 2]
+    found = [(energy, distinct[energy] * image) for energy in sorted(distinct) for image in images]
+    # Every conformer keeps the stereocentres of the lowest, whether the SMILES sets them or not.
     configurations = [_configuration(mol, positions) for _, positions in found]
     found = [one for one, c in zip(found, configurations, strict=True) if c == configurations[0]]
-    energies, positions = (np.array([one[i] for one in found]) for i in (0, 1))
+    energies, positions = (np.array([one[i] for one in found[:_KEPT]]) for i in (0, 1))
     return Chelate(mol, donors, symmetric, positions, energies)
 
 
 def _bound_hybridization(donor: Chem.Atom) -> Chem.HybridizationType:
-    neighbors = donor.GetDegree()
     double = any(bond.GetBondTypeAsDouble() > 1 for bond in donor.GetBonds())
-    if neighbors >= 3 or (neighbors == 2 and donor.GetSymbol() in ("S", "Se")):
-        return _HYBRID.SP3
-    if donor.GetSymbol() in ("S", "Se"):
+    if donor.GetDegree() >= 3 or donor.GetSymbol() in ("S", "Se"):
         return _HYBRID.SP3
     if double or donor.GetSymbol() in ("C", "N"):
         return _HYBRID.SP2
@@ -146,5 +153,5 @@ def _configuration(mol: Chem.Mol, positions: NDArray[np.float64]) -> list[tuple[
     return [
         (atom.GetIdx(), atom.GetProp("_CIPCode"))
         for atom in placed.GetAtoms()
-        if atom.HasProp("_CIPCode") and not atom.GetAtomMapNum()
+        if atom.HasProp("_CIPCode")
     ]

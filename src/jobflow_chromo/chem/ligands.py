@@ -150,7 +150,7 @@ class Ligand(MSONable):
 
 @dataclass(frozen=True)
 class Rejection:
-    """A row of a ligand file that wasn't used, and why. Rows count from 1, as the user sees them."""
+    """A row of a ligand file that wasn't used, and why. Rows are as the user sees them."""
 
     row: int
     reason: str
