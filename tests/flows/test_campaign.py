@@ -123,3 +123,8 @@ def test_a_campaign_of_a_later_format_is_refused(store):
     Ledger(store, maker.id).open(maker.header().model_copy(update={"format_version": 99}))
     with pytest.raises(InputError, match="format version 99"):
         run(maker, store)
+
+
+def test_a_worker_with_another_store_refuses_to_go_on(store):
+    with pytest.raises(InputError, match="same JOB_STORE"):
+        campaign().acquire(1, []).run(store)

@@ -116,6 +116,11 @@ class CampaignMaker(Maker):
             for record in ledger.records([previous]):
                 if record.evaluation is None:
                     maker.store_outcome(ledger.store, record, LOST)
+        else:
+            raise InputError(
+                "this worker's store doesn't hold the campaign: every worker needs the same "
+                "JOB_STORE in its jobflow.yaml"
+            )
 
         generation = ledger.generation(number)
         if generation is None and number <= self.generations:

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import psutil
 from filelock import FileLock, Timeout
 from jobflow import Flow, Job
-from jobflow.core.flow import get_flow
 from loky import ProcessPoolExecutor
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
@@ -113,7 +113,7 @@ def _run(job: Job, folder: Path) -> tuple[list[Job], int]:
     with open_store(folder) as store:
         response = job.run(store)
     if response.addition is not None:
-        return _jobs(get_flow(response.addition)), 0
+        return _jobs(cast("Flow", response.addition)), 0
     return [], response.output.get("evaluated", 0)
 
 

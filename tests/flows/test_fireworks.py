@@ -1,0 +1,63 @@
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from fireworks import LaunchPad
+from jobflow import run_locally
+from jobflow.managers.fireworks import flow_to_workflow
+from jobflow.settings import JobflowSettings
+from toy import Counter, campaign
+
+from jobflow_chromo import Ledger, read_campaign
+
+CONFIGS = Path(__file__).parents[2] / "launcher_configs"
+
+
+@pytest.fixture
+def under_fireworks(mongo_port, tmp_path):
+    """Run a campaign with the shipped configuration, on a database of the test's own."""
+    for name in ("my_launchpad.yaml", "jobflow.yaml"):
+        text = (CONFIGS / name).read_text().replace("27017", str(mongo_port))
+        Path(name).write_text(text.replace(": chromo", f": {tmp_path.name}"))
+    launchpad = LaunchPad.from_file("my_launchpad.yaml")
+    launchpad.reset("", require_password=False)
+
+    def run(maker):
+        launchpad.add_wf(flow_to_workflow(maker.make()))
+        subprocess.run(
+            ["rlaunch", "-l", tmp_path / "my_launchpad.yaml", "rapidfire", "--sleep", "1"],
+            env=os.environ | {"JOBFLOW_CONFIG_FILE": str(tmp_path / "jobflow.yaml")},
+            check=True,
+        )
+        with JobflowSettings(CONFIG_FILE="jobflow.yaml").JOB_STORE as store:
+            return Ledger(store, maker.id).campaign()
+
+    return run
+
+
+def test_fireworks_makes_the_picks_of_run_locally(under_fireworks, store):
+    Path("ligands.smi").write_text("NCCN en\n[O-]C(=O)C([O-])=O ox\nN=CC=N dim\n")
+    Path("c.yaml").write_text(
+        "{preset: chromophore, level: xtb, space: {ligands: ligands.smi}, "
+        "initial: 3, batch: 1, generations: 2}"
+    )
+    maker = read_campaign("c.yaml")
+    run_locally(maker.make(), store=store, log=False, ensure_success=True)
+    here, there = Ledger(store, maker.id).campaign(), under_fireworks(maker)
+
+    assert there.header.finished
+    assert [record.status for record in there.records] == ["ok"] * 5
+    assert [record.pick.log_score is None for record in there.records] == [True] * 3 + [False] * 2
+    for ours, theirs in zip(here.records, there.records, strict=True):
+        assert ours.pick.id == theirs.pick.id
+        assert ours.properties == pytest.approx(theirs.properties, abs=1e-6)
+
+
+def test_a_fizzled_firework_costs_one_candidate(under_fireworks):
+    maker = campaign(evaluator=Counter(raises=15), pack=0, initial=5, batch=2, generations=1)
+    result = under_fireworks(maker)
+    assert result.header.finished
+    failed = [record.status == "failed" for record in result.records]
+    assert failed == [record.pick.smiles.count("C") > 15 for record in result.records]
+    assert 0 < sum(failed) < len(failed) == 7
