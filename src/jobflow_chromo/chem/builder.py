@@ -14,6 +14,7 @@ from scipy.spatial.distance import cdist
 
 from jobflow_chromo.chem.chelates import Chelate, bind, chelate_conformers
 from jobflow_chromo.chem.complexes import Complex
+from jobflow_chromo.chem.donors import can_reach
 from jobflow_chromo.chem.elements import PERIODIC_TABLE, covalent_radii_angstrom, parse_metal
 from jobflow_chromo.chem.geometry_checks import check_positions
 from jobflow_chromo.chem.sanity import lowest_multiplicity
@@ -64,7 +65,7 @@ def build_complex(complex_: Complex, seed: int = 0) -> Molecule:
     with rdBase.BlockLogs():
         chelates = [chelate_conformers(ligand, seed) for ligand in complex_.ligands]
         for ligand, chelate in zip(complex_.ligands, chelates, strict=True):
-            if not len(chelate.energies_kcal_mol):
+            if not (can_reach(ligand.mol, *ligand.donors) and len(chelate.energies_kcal_mol)):
                 raise BuildError(f"{ligand.name or ligand.smiles} can't close a chelate ring")
         mol, donors = _assemble(chelates)
         symbols = [
@@ -192,7 +193,7 @@ def _fault(
     for what, wrong in (
         ("are too far apart for a bond", (apart == 1) & (ratio > _BOND_RANGE[1])),
         ("are too close for a bond", (apart == 1) & (ratio < _BOND_RANGE[0])),
-        ("clash", (apart > 2) & ((ratio < _CLASH) | (distance < _CLASH_ANGSTROM))),
+        ("clash", (apart > 2) & (ratio < _CLASH) | (apart > 1) & (distance < _CLASH_ANGSTROM)),
     ):
         if wrong.any():
             i, j = np.argwhere(wrong)[0]

@@ -10,6 +10,7 @@ from rdkit import Chem
 from rdkit.Chem import rdDistGeom, rdForceFieldHelpers
 
 from jobflow_chromo.chem.ligands import Ligand
+from jobflow_chromo.chem.smiles import skeleton
 
 # UFF's tellurium has a first-row metal's bond lengths and prefers a right angle, so that a single
 # chelate is an ordinary ring to RDKit's embedding and force field.
@@ -126,15 +127,7 @@ def _by_trans_influence(ligand: Ligand) -> tuple[tuple[int, int], bool]:
         return order.get(atom.GetSymbol(), 0), anionic, -atom.GetDegree(), rank[index]
 
     weak, strong = sorted(ligand.donors, key=strength)
-    # Without bond orders and charges, the ends of acac or of a dicarbene are alike.
-    skeleton = Chem.AddHs(ligand.mol)
-    for atom in skeleton.GetAtoms():
-        atom.SetFormalCharge(0)
-        atom.SetIsAromatic(False)
-    for bond in skeleton.GetBonds():
-        bond.SetBondType(Chem.BondType.SINGLE)
-        bond.SetIsAromatic(False)
-    alike = Chem.CanonicalRankAtoms(skeleton, breakTies=False, includeChirality=False)
+    alike = Chem.CanonicalRankAtoms(skeleton(ligand.mol), breakTies=False)
     return (strong, weak), alike[strong] == alike[weak]
 
 

@@ -117,6 +117,9 @@ class Ligand(MSONable):
         # The chelate ring decides these, whichever way the free ligand was drawn.
         for pair in pairwise(path):
             mol.GetBondBetweenAtoms(*pair).SetStereo(Chem.BondStereo.STEREONONE)
+        for bond in mol.GetBonds():
+            bond.SetBondDir(Chem.BondDir.NONE)
+        Chem.SetDoubleBondNeighborDirections(mol)
         # Inferred donors can break a symmetry that the carbene's form depends on.
         text = Chem.MolToSmiles(with_ylide_carbenes(mol))
         return cls(Chem.CanonSmiles(text), " ".join(name.split()))

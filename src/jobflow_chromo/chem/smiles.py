@@ -88,6 +88,20 @@ def detach_metal(mol: Chem.Mol) -> tuple[Chem.Mol, str, int]:
     return mol.GetMol(), symbol, oxidation_state
 
 
+def skeleton(mol: Chem.Mol) -> Chem.Mol:
+    """Drop bond orders and charges, so that resonance forms, such as acac's two ends, are alike."""
+    bare = Chem.AddHs(mol)
+    Chem.RemoveStereochemistry(bare)
+    for atom in bare.GetAtoms():
+        atom.SetFormalCharge(0)
+        atom.SetIsAromatic(False)
+        atom.SetNoImplicit(True)
+    for bond in bare.GetBonds():
+        bond.SetBondType(Chem.BondType.SINGLE)
+        bond.SetIsAromatic(False)
+    return bare
+
+
 def with_ylide_carbenes(mol: Chem.Mol) -> Chem.Mol:
     """Write every carbene next to N, O or S as one ylide, whichever way it was drawn.
 

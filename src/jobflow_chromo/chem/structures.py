@@ -66,6 +66,10 @@ def read_structure(
         symbols, positions, properties = file.symbols, file.coordinates_angstrom, {}
         own_charge, own_multiplicity = file.charge, file.multiplicity
     else:
+        try:
+            parse_as_written(source)
+        except InputError as error:
+            raise InputError(f"{error}, and no file has that name") from error
         built = embed_smiles(source)
         symbols = [site.specie.symbol for site in built]
         positions, properties = built.cart_coords.tolist(), built.properties

@@ -11,11 +11,12 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from jobflow_chromo.readers.text import MAX_FILE_MB, read_bytes, read_text
+from jobflow_chromo.readers.text import read_bytes, read_text
 from jobflow_chromo.schemas.errors import InputError
 
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 1_000
+MAX_UNPACKED_MB = 500
 HEADER_WITHIN_ROWS = 50
 
 _MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "none", "null"}
@@ -172,7 +173,9 @@ def _splittings(path: Path) -> Mapping[str, Iterator[list[str]]]:
     def records(delimiter: str) -> Iterator[list[str]]:
         # The marker line ends up inside a cell only if a quotation mark is left open.
         reader = csv.reader(
-            io.StringIO(text + "\n\0", newline=""), delimiter=delimiter, skipinitialspace=True
+            io.StringIO(text.rstrip() + "\n\0", newline=""),
+            delimiter=delimiter,
+            skipinitialspace=True,
         )
         start = 1
         try:
@@ -196,8 +199,8 @@ def _sheets(path: Path) -> Mapping[str, Iterator[list[str]]]:
     data = io.BytesIO(read_bytes(path))
     damaged = f"{path}: not a readable xlsx workbook"
     try:
-        if sum(part.file_size for part in zipfile.ZipFile(data).infolist()) > 5 * MAX_FILE_MB << 20:
-            raise InputError(f"{path}: unpacks to more than the limit of {5 * MAX_FILE_MB} MB")
+        if sum(part.file_size for part in zipfile.ZipFile(data).infolist()) > MAX_UNPACKED_MB << 20:
+            raise InputError(f"{path}: unpacks to more than the limit of {MAX_UNPACKED_MB} MB")
         with warnings.catch_warnings(action="ignore"):
             book = load_workbook(data, read_only=True, data_only=True)
     except InputError:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from jobflow_chromo.schemas.errors import InputError
 
@@ -23,10 +23,8 @@ def read_bytes(path: Path, max_mb: int = MAX_FILE_MB) -> bytes:
 
 def read_text(path: Path, max_mb: int = MAX_FILE_MB) -> str:
     """Return a text file's contents: UTF-8, or UTF-16 or Windows-1252 as Excel saves them."""
-    # SMILES look like noise to the detector, so its limit on noise is lifted.
-    text = from_bytes(
-        read_bytes(path, max_mb), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100
-    ).best()
-    if text is None or "\0" in str(text):
+    data = read_bytes(path, max_mb)
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise InputError(f"{path}: not a text file; save it as UTF-8 text")
-    return str(text)
+    return text
