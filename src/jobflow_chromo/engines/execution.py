@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from custodian.custodian import Custodian, CustodianError, ErrorHandler, Job
 
-from jobflow_chromo.chem.elements import ATOMIC_NUMBERS
+from jobflow_chromo.chem.elements import ATOMIC_NUMBERS, covalent_radii_angstrom, metal_atoms
 from jobflow_chromo.chem.geometry_checks import check_positions
 from jobflow_chromo.engines.base import Engine
 from jobflow_chromo.engines.handlers import LADDERS, LadderHandler
@@ -33,6 +33,7 @@ from jobflow_chromo.schemas.levels import basis_by_element, is_cartesian
 MAX_SPIN_CONTAMINATION = 1.0
 """How far ⟨S²⟩ may be from S(S+1) (Duan et al., doi:10.1021/jacsau.2c00547)."""
 
+_BONDED = 1.2  # Times the sum of two covalent radii.
 _LOG_FILE = "worker.log"
 # How Python, C++, Fortran, OpenBLAS and the loader say that an allocation failed.
 _NO_MEMORY = re.compile(
@@ -77,6 +78,7 @@ def run_request(
         attempt=Attempt(**resources | chosen),
         basis_by_element=basis_by_element(request.basis, numbers) if request.basis else {},
         cartesian=is_cartesian(request.basis or ""),
+        metal_bonds=_metal_bonds(request),
         engine_data=engine.engine_data(request),
     )
     if settings.scratch_dir:
@@ -171,6 +173,16 @@ def _spin_contamination(point: Point) -> Failure | None:
         return None
     message = f"⟨S²⟩ is {point.s_squared:.2f}, where a pure state has {pure:g}."
     return Failure(kind="spin_contamination", message=message)
+
+
+def _metal_bonds(request: Request) -> list[tuple[int, int]]:
+    positions = np.array(request.coordinates_angstrom)
+    radii = covalent_radii_angstrom(request.symbols)
+    bonds = []
+    for metal in metal_atoms(request.symbols):
+        stretch = np.linalg.norm(positions - positions[metal], axis=1) / (radii + radii[metal])
+        bonds += [(metal, int(atom)) for atom in np.flatnonzero(stretch < _BONDED) if atom != metal]
+    return bonds
 
 
 def _lost_ligand(request: Request, result: Result) -> Failure | None:

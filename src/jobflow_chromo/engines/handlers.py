@@ -57,8 +57,9 @@ LADDERS: dict[FailureKind, tuple[Remedy, ...]] = {
     "out_of_time": (Remedy("continued from the last geometry"),) * 5,
     "bad_geometry": (
         Remedy(
-            "started again with a quarter of the trust radius",
-            scale={"trust_radius_angstrom": 0.25},
+            "started again in shorter steps, at first holding the metal's bonds (not in Psi4)",
+            {"hold_metal_bonds": True},
+            scale={"trust_radius_angstrom": 0.5},
             start_again=True,
         ),
     ),

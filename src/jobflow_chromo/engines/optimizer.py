@@ -18,6 +18,7 @@ Gradient = Callable[[Array], tuple[float, Array]]
 Minimizer = Callable[[WorkerInput, Array, Gradient], bool]
 """Takes the input, a start in bohr and the gradient; says whether it converged."""
 
+_SPRING = 0.2  # Eh/bohr², about twice a metal–ligand bond.
 _CRITERIA = {
     "default": {"energy": 1e-6, "grms": 3e-4, "gmax": 4.5e-4, "drms": 1.2e-3, "dmax": 1.8e-3},
     "tight": {"energy": 1e-7, "grms": 6e-5, "gmax": 1e-4, "drms": 4e-4, "dmax": 6e-4},
@@ -59,6 +60,24 @@ def minimize_with_geometric(job: WorkerInput, start_bohr: Array, gradient: Gradi
     except (errors.GeomOptNotConvergedError, errors.GeomOptStructureError):
         return False
     return True
+
+
+def _restrain(gradient: Gradient, bonds: list[tuple[int, int]], start_angstrom: Array) -> Gradient:
+    """Add springs that keep some bonds near their starting lengths."""
+    first, second = np.array(bonds, dtype=int).reshape(-1, 2).T
+    rest = np.linalg.norm(start_angstrom[first] - start_angstrom[second], axis=1) / BOHR_ANGSTROM
+
+    def restrained(coordinates: Array) -> tuple[float, Array]:
+        energy, slope = gradient(coordinates)
+        arms = coordinates[first] - coordinates[second]
+        lengths = np.linalg.norm(arms, axis=1)
+        pull = _SPRING * arms * (1 - rest / lengths)[:, None]
+        slope = np.array(slope)
+        np.add.at(slope, first, pull)
+        np.add.at(slope, second, -pull)
+        return energy + _SPRING / 2 * float(np.sum((lengths - rest) ** 2)), slope
+
+    return restrained
 
 
 def optimize(
@@ -106,6 +125,9 @@ def optimize(
         step(start / BOHR_ANGSTROM)
         return
     try:
+        if attempt.hold_metal_bonds:
+            minimize(job, start / BOHR_ANGSTROM, _restrain(step, job.metal_bonds, start))
+            start = np.array(result.coordinates_angstrom)
         converged = minimize(job, start / BOHR_ANGSTROM, step)
     except _LimitReachedError:
         converged = False

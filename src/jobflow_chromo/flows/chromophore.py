@@ -13,6 +13,7 @@ from jobflow_chromo.chem.geometry_checks import check_geometry
 from jobflow_chromo.engines.base import Engine
 from jobflow_chromo.engines.choice import get_engine
 from jobflow_chromo.engines.xtb import XTB
+from jobflow_chromo.flows.protocol import calculations
 from jobflow_chromo.flows.spin_splitting import compare_spins
 from jobflow_chromo.jobs.geometry import (
     PASS_FAILURES_ON,
@@ -110,7 +111,7 @@ class ChromophoreMaker(ConsensusMaker):
         return "//".join(dict.fromkeys([gap.level_of_theory, optimizer.level_of_theory]))
 
     def make(self, complex_: str | Complex | Molecule) -> Flow:
-        """Make the Flow for a complex, its SMILES or its geometry. The output is an `Evaluation`."""
+        """Make the Flow for a complex, its SMILES or its geometry. It outputs an `Evaluation`."""
         try:
             built = complex_ if isinstance(complex_, Molecule) else _build(complex_)
         except BuildError as error:
@@ -139,8 +140,7 @@ class ChromophoreMaker(ConsensusMaker):
         high = add(checked(add(optimizer.make(high_start)), quintet, "quintet"))
         gap, r_nd = add(gap_maker.make(low)), add(r_nd_maker.make(low))
         energy = add(energy_maker.make(high))
-        spent = [step.output for step in jobs if isinstance(step, Flow) or step.maker]
-        last = self.collect(gap, r_nd, energy, spent, built.properties.get("isomer"))
+        last = self.collect(gap, r_nd, energy, calculations(jobs), built.properties.get("isomer"))
         return Flow([*jobs, last], last.output, self.name)
 
     @job

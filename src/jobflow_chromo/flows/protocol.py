@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from jobflow import Flow, Job, Maker
 
+from jobflow_chromo.jobs.base import CalculationMaker
 from jobflow_chromo.jobs.geometry import Source, in_state, molecule_in
 from jobflow_chromo.jobs.ground_state import EnergyMaker, OptimizeMaker
 from jobflow_chromo.jobs.theory import TheoryMaker
@@ -53,3 +54,8 @@ class ProtocolMaker(TheoryMaker):
             jobs.append(relaxed := self.geometry_maker.make(bare.output))
             jobs.append(in_state(relaxed.output, start))
         return jobs[-1].output
+
+
+def calculations(jobs: list[Job | Flow]) -> list[Source]:
+    """List the outputs of those jobs that run one of our engines."""
+    return [j.output for j in jobs if isinstance(getattr(j, "maker", None), CalculationMaker)]

@@ -7,7 +7,7 @@ from pymatgen.core import Molecule
 from qcelemental import constants
 
 from jobflow_chromo.chem.elements import metal_atoms
-from jobflow_chromo.flows.protocol import ProtocolMaker
+from jobflow_chromo.flows.protocol import ProtocolMaker, calculations
 from jobflow_chromo.jobs.consensus import difference, mean_and_spread, verdict
 from jobflow_chromo.jobs.geometry import (
     PASS_FAILURES_ON,
@@ -15,6 +15,7 @@ from jobflow_chromo.jobs.geometry import (
     as_document,
     first_failure,
     geometry_of,
+    rattled,
     remake,
     state_of,
     totals,
@@ -60,16 +61,18 @@ class SpinSplittingMaker(ConsensusMaker, ProtocolMaker):
         jobs: list[Job | Flow] = [starts]
         low, high = starts.output[0], starts.output[1]
         if high_spin is None:
-            low, high = self.relax(jobs, low), self.relax(jobs, high)
+            jobs.append(shaken := rattled(high))
+            low, high = self.relax(jobs, low), self.relax(jobs, shaken.output)
         jobs += (energies := [self.energy_maker.make(low), self.energy_maker.make(high)])
-        spent = [step.output for step in jobs[1:]]
+        spent = calculations(jobs)
         last = self.collect(energies[0].output, energies[1].output, spent, high_spin is None)
         return Flow([*jobs, last], last.output, self.name)
 
     def _starts(self, low: Molecule, high: Molecule) -> tuple[Molecule, Molecule]:
         if low.composition != high.composition:
             raise InputError(f"The geometries differ: {low.formula} and {high.formula}.")
-        pair = spin_pair(low, self.low_spin_multiplicity, self.high_spin_multiplicity)
+        stated = high.spin_multiplicity if high.spin_multiplicity > low.spin_multiplicity else None
+        pair = spin_pair(low, self.low_spin_multiplicity, self.high_spin_multiplicity or stated)
         states = [State(charge=state_of(low).charge, multiplicity=spin) for spin in pair]
         return remake(low, states[0]), remake(high, states[1])
 
@@ -99,6 +102,9 @@ def compare_spins(
 ) -> SpinSplittingDoc:
     """Subtract the energies in two documents, functional by functional, and hold the vote."""
     low, high = low or CalculationDoc(), high or CalculationDoc()
+    if low.level and high.level and low.level != high.level:
+        message = f"Energies at {low.level} and at {high.level} can't be compared."
+        high = CalculationDoc(failure=Failure(kind="bad_input", message=message))
     splittings = {
         name: difference(high.energy(name), low.energy(name), constants.hartree2kcalmol)
         for name in functionals
@@ -139,9 +145,9 @@ def spin_pair(molecule: Molecule, low: int | None = None, high: int | None = Non
                 f"{molecule.formula} has no usual high-spin state: give its multiplicity."
             )
         usual = _SPIN_PAIRS.get(count, usual)
-    high = high or usual[1]
+    own = molecule.spin_multiplicity
+    high = high or max(usual[1], own)
     if low is None:
-        own = molecule.spin_multiplicity
         low = own if lowest < own < high else usual[0] if usual[0] < high else lowest
     if low >= high:
         raise InputError(f"The low-spin multiplicity, {low}, is not below the high one, {high}.")

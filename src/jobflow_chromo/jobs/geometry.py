@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from jobflow import JobConfig, OnMissing, job
 from pydash import get
 from pymatgen.core import Molecule
@@ -16,6 +17,8 @@ Source = Any
 
 PASS_FAILURES_ON = JobConfig(expose_store=True, on_missing_references=OnMissing.NONE)
 """The configuration of a job that runs whatever became of its parents."""
+
+_RATTLE_ANGSTROM = 0.02
 
 
 def geometry_of(source: Source) -> Molecule | Failure:
@@ -74,6 +77,16 @@ def in_state(geometry: Source, like: Source, added_electrons: int = 0) -> Molecu
         return as_document(model)
     state = ion_of(state_of(model), added_electrons) if added_electrons else state_of(model)
     return as_document(remake(molecule, state))
+
+
+@job(config=PASS_FAILURES_ON)
+def rattled(source: Source) -> MoleculeDoc:
+    """Move the atoms a little, so that a new state isn't caught on a saddle of the old symmetry."""
+    found = geometry_of(source)
+    if isinstance(found, Molecule):
+        shifts = np.random.default_rng(0).normal(scale=_RATTLE_ANGSTROM, size=(len(found), 3))
+        found = remake(found, coordinates=found.cart_coords + shifts)
+    return as_document(found)
 
 
 @job(config=PASS_FAILURES_ON)

@@ -34,7 +34,7 @@ class EnergyMaker(ConsensusMaker, CalculationMaker):
     name: str = "energy calculation"
 
     def calculate(self, request: Request, source: Source) -> Result:
-        """Get the result. xTB has no state search to repeat, so its optimisation's energy stands."""
+        """Get the result. xTB has no state search to repeat, so an optimised energy stands."""
         at_this_level = isinstance(source, OptimizationDoc) and source.level == self.level_of_theory
         if self.program.method and at_this_level:
             return Result(finished=True, points=source.points, version=source.version)

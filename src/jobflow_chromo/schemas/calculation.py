@@ -91,6 +91,7 @@ class Attempt(_Model):
     restricted_guess: bool = Field(False, description="Start from spin-pure orbitals.")
     max_optimization_steps: int = 200
     trust_radius_angstrom: float = 0.1
+    hold_metal_bonds: bool = Field(False, description="Relax with them restrained, then freely.")
     coordinate_system: Literal["tric", "cartesian"] = "tric"
     max_davidson_cycles: int = 60
     extra_roots: int = Field(0, description="Roots to solve for beyond the worker's own margin.")
@@ -106,6 +107,7 @@ class WorkerInput(_Model):
     attempt: Attempt
     basis_by_element: dict[str, str]
     cartesian: bool
+    metal_bonds: list[tuple[int, int]] = Field([], description="In the request's geometry.")
     engine_data: dict[str, Any] = Field({}, description="What only this engine's worker needs.")
 
 

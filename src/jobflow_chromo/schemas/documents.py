@@ -12,7 +12,7 @@ ByFunctional = dict[str, float | None]
 
 
 class MoleculeDoc(MoleculeMetadata):
-    """What every output has. Any Maker takes one in place of a molecule, and passes a failure on."""
+    """What every output has. A Maker takes one in place of a molecule, and passes a failure on."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -79,8 +79,8 @@ class DeltaSCFDoc(CalculationDoc):
     gap_ev: ByFunctional = Field({}, description="None where a functional failed.")
     mean_gap_ev: float | None = Field(None, description="None unless 70% of them gave a gap.")
     gap_spread_ev: float | None = Field(None, description="Standard deviation over functionals.")
-    ionization_energy_ev: ByFunctional = {}
-    electron_affinity_ev: ByFunctional = {}
+    ionization_energy_ev: ByFunctional = Field({}, description="Vertical: E(N−1) − E(N).")
+    electron_affinity_ev: ByFunctional = Field({}, description="Vertical: E(N) − E(N+1).")
 
 
 class RNDDoc(CalculationDoc):
@@ -111,7 +111,7 @@ class Spectrum(BaseModel):
 class TDDFTDoc(EnergyDoc):
     """Vertical excitations."""
 
-    excitations: list[ExcitedState] = []
+    excitations: list[ExcitedState] = Field([], description="Lowest first.")
     spectrum: Spectrum | None = None
     verified: bool | None = Field(
         None, description="Whether a bright state below 3.5 eV is not mainly metal-centred."
