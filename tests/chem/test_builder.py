@@ -119,6 +119,12 @@ def test_awkward_ligands_build(smiles):
     assert len(trans_pairs(build(smiles, smiles, "en"))) == 3
 
 
+def test_ligands_too_bulky_to_fit_are_refused():
+    bulky = "C[Si](C)(C)[C-:1]([Si](C)(C)C)[Si](C)(C)[N:1](C(C)(C)C)C(C)(C)C"
+    with pytest.raises(BuildError, match="don't fit around the metal"):
+        build(bulky, bulky, bulky, metal="Co(III)")
+
+
 def test_donors_that_cannot_reach_one_metal_are_refused():
     with pytest.raises(BuildError, match="can't close a chelate ring"):
         build("c1c[n:1]cc[n:1]1", "en", "en")

@@ -127,6 +127,11 @@ def test_rows_are_kept_in_order_or_rejected_with_their_number():
         assert expected[rejection.row] in rejection.reason
 
 
+@pytest.mark.parametrize("charge", ["-1", "−1", "1-", "-1,0", "-1E+00", "(1)", "n/a", ""])
+def test_charges_as_people_write_them(charge):
+    assert list(read(f"smiles;charge\nNCC(=O)[O-];{charge}\n")) == [NAMED["gly"]]
+
+
 def test_smi_file():
     ligands = read("SMILES Name\n# mine\nNCCN\tethylene  diamine\n\nCC\nNCC([O-])=O\n", "l.smi")
     assert list(ligands) == [NAMED["en"], NAMED["gly"]]

@@ -79,6 +79,7 @@ def test_missing_values_and_columns():
     [
         ('smiles,x\nC,"1,234"\n', "row 2: x is '1,234', which is ambiguous"),
         ("smiles;x\nC;1,5\nN;1.234\n", "row 3: x is '1.234', which is ambiguous"),
+        ("smiles;x;y\nC;1.234;0,5\n", "row 2: x is '1.234', which is ambiguous"),
         ("smiles,x\nC,high\n", "row 2: x is 'high', which is not"),
         ("smiles,x\nC,inf\n", "not a plain number"),
         ("smiles,x\nC,1,5\n", "row 2: more cells than the header"),

@@ -198,6 +198,12 @@ def _fault(
         if wrong.any():
             i, j = np.argwhere(wrong)[0]
             return f"{symbols[i]}{i + 1} and {symbols[j]}{j + 1} {what}"
+    for atom in mol.GetAtoms():
+        if atom.GetDegree() == 4:
+            corners = [other.GetIdx() for other in atom.GetNeighbors()]
+            volumes = [np.linalg.det(p[corners[1:]] - p[corners[0]]) for p in (start, positions)]
+            if np.prod(volumes) < 0:
+                return f"{atom.GetSymbol()}{atom.GetIdx() + 1} is pressed inside out"
     before, after = (cdist(p[donors], p[donors], "cosine") > 1.6 for p in (start, positions))
     if (before != after).any():
         return "the donors are far from the corners of an octahedron"

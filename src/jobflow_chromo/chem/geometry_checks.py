@@ -110,7 +110,7 @@ def check_positions(
     if not donors or max(donors) >= len(symbols) or start.ratio[metal, donors].max() > _LEFT:
         donors = start.donors(metal)
     donors = list(donors)
-    if len(metals) > 1 or len(donors) != 6 or start.bonds[np.ix_(donors, donors)].any():
+    if len(metals) > 1 or len(donors) != 6 or start.bonds[donors][:, donors].any():
         return _lost_ligand(start, end, metals)
     return (
         _changed_donors(end, metal, donors)

@@ -20,7 +20,7 @@ from jobflow_chromo.chem.smiles import (
     sanitized,
     with_ylide_carbenes,
 )
-from jobflow_chromo.readers.tables import read_table
+from jobflow_chromo.readers.tables import MISSING, read_table
 from jobflow_chromo.readers.text import read_text
 from jobflow_chromo.schemas.errors import InputError
 
@@ -250,7 +250,7 @@ def _usable_ligand(entry: _Entry, max_heavy_atoms: int) -> Ligand:
     if (heavy := len(symbols) - symbols.count("H")) > max_heavy_atoms:
         raise InputError(f"{heavy} heavy atoms, more than max_heavy_atoms ({max_heavy_atoms})")
     ligand = Ligand.from_smiles(entry.smiles, _parse_donors(entry.donors), entry.name)
-    if entry.charge and _parse_charge(entry.charge) != ligand.charge:
+    if entry.charge.casefold() not in MISSING and _parse_charge(entry.charge) != ligand.charge:
         raise InputError(
             f"the charge column says {entry.charge}, but the SMILES has charge {ligand.charge}"
         )
@@ -258,17 +258,20 @@ def _usable_ligand(entry: _Entry, max_heavy_atoms: int) -> Ligand:
 
 
 def _parse_donors(text: str) -> list[int]:
+    if text.casefold() in MISSING:
+        return []
     if not re.fullmatch(r"[0-9\s,;/|()\[\]-]{0,50}", text) or re.search(r"(?<!\d)-\d", text):
         raise InputError(f"the donor indices {text[:50]!r} are not whole numbers such as '0 3'")
     return [int(index) for index in re.findall(r"\d+", text)]
 
 
-def _parse_charge(text: str) -> int:
-    plain = text.replace("−", "-").replace("–", "-")
-    match = re.fullmatch(r"([+-]?)(\d\d?)(?:[.,]0*)?|(\d?)([+-])", plain)
-    if not match:
-        raise InputError(f"the charge {text[:20]!r} is not a whole number")
-    return int(match[1] + match[2] if match[2] else match[4] + (match[3] or "1"))
+def _parse_charge(text: str) -> float:
+    plain = text.translate(str.maketrans("−–,", "--."))
+    plain = re.sub(r"^(\d?)([+-])$", lambda m: m[2] + (m[1] or "1"), plain)  # As chemists write it.
+    try:
+        return float(re.sub(r"^\(([\d.]+)\)$", r"-\1", plain))  # As accounting formats show it.
+    except ValueError:
+        raise InputError(f"the charge {text[:20]!r} is not a number") from None
 
 
 def _marked(mol: Chem.Mol) -> list[int]:

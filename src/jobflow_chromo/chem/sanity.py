@@ -15,7 +15,8 @@ _BOHR_ANGSTROM = 0.529177
 # Distances as multiples of the sum of two covalent radii.
 _OVERLAP = 0.5
 _BONDED = 1.35
-_PLAUSIBLE_BOND = (0.7, 1.3)
+
+_MODEL_SYSTEMS = {"H", "He", "Ne", "Ar", "Kr", "Xe", "Rn"}
 
 
 def check_structure(
@@ -23,9 +24,9 @@ def check_structure(
 ) -> None:
     """Check the elements, the size, the electron count and the distances.
 
-    A geometry is taken to be in bohr when it has three atoms or more, no two of them are bonded,
-    and conversion gives most of them a bond of ordinary length. Two atoms may be at any distance
-    short of overlapping, since that could be a point on a dissociation curve.
+    A geometry is taken to be in bohr when most of its atoms have no bond, but would have one after
+    conversion. Diatomics and clusters of hydrogen or noble gases are never taken so, since they
+    are often stretched on purpose.
 
     Raises
     ------
@@ -47,12 +48,11 @@ def check_structure(
             f"atoms {i + 1} ({symbols[i]}) and {j + 1} ({symbols[j]}) overlap: they are "
             f"{distance[i, j]:.2f} Å apart"
         )
-    converted = ratio.min(axis=1) * _BOHR_ANGSTROM
-    ordinary = (converted > _PLAUSIBLE_BOND[0]) & (converted < _PLAUSIBLE_BOND[1])
-    noble = set(symbols) <= {"He", "Ne", "Ar", "Kr", "Xe", "Rn"}
-    if len(symbols) > 2 and ratio.min() > _BONDED and ordinary.mean() > 0.7 and not noble:
+    nearest = ratio.min(axis=1)
+    in_bohr = (nearest > _BONDED) & (nearest * _BOHR_ANGSTROM < _BONDED)
+    if len(symbols) > 2 and in_bohr.mean() > 0.7 and not set(symbols) <= _MODEL_SYSTEMS:
         raise InputError(
-            "no two atoms are within bonding distance: the coordinates seem to be in bohr, so "
+            "most atoms are too far from all others to be bonded: the coordinates seem to be in bohr, so "
             f"multiply them by {_BOHR_ANGSTROM} to get ångström"
         )
 

@@ -11,7 +11,7 @@ from rdkit.Chem import rdDistGeom, rdForceFieldHelpers, rdMolDescriptors
 
 from jobflow_chromo.chem.builder import BuildError, build_complex
 from jobflow_chromo.chem.complexes import Complex
-from jobflow_chromo.chem.elements import METALS, metal_atoms
+from jobflow_chromo.chem.elements import METALS, PERIODIC_TABLE, metal_atoms
 from jobflow_chromo.chem.sanity import (
     check_electrons,
     check_size,
@@ -73,7 +73,7 @@ def read_structure(
         built = embed_smiles(source)
         symbols = [site.specie.symbol for site in built]
         positions, properties = built.cart_coords.tolist(), built.properties
-        own_charge, own_multiplicity = int(built.charge), built.spin_multiplicity
+        own_charge, own_multiplicity = int(built.charge), int(built.spin_multiplicity)
     if charge is None:
         charge = own_charge or 0
     if multiplicity is None and own_charge in (None, charge):
@@ -102,12 +102,12 @@ def embed_smiles(smiles: str, seed: int = 0) -> Molecule:
 
     written = parse_as_written(smiles)
     try:
-        if any(atom.GetSymbol() in METALS and atom.GetDegree() > 3 for atom in written.GetAtoms()):
+        if any(map(_is_complex_centre, written.GetAtoms())):
             return build_complex(Complex.from_smiles(smiles), seed)
         mol = _canonical(written)
         symbols = [atom.GetSymbol() for atom in mol.GetAtoms()]
         charge = Chem.GetFormalCharge(mol)
-        unpaired = sum(atom.GetNumRadicalElectrons() for atom in mol.GetAtoms())
+        unpaired = sum(map(_unpaired_electrons, mol.GetAtoms()))
         # RDKit's count for a metal ion says only whether the electrons are odd or even.
         multiplicity = (
             lowest_multiplicity(symbols, charge) if metal_atoms(symbols) else unpaired + 1
@@ -117,6 +117,20 @@ def embed_smiles(smiles: str, seed: int = 0) -> Molecule:
     except (BuildError, InputError) as error:
         raise InputError(f"{smiles}: {error}") from error
     return Molecule(symbols, positions.round(5) + 0.0, charge, multiplicity)
+
+
+def _is_complex_centre(atom: Chem.Atom) -> bool:
+    """Say whether an atom is a metal whose shape RDKit's embedding would only guess."""
+    tetrahedral = atom.GetSymbol() in ("Al", "Ga", "In", "Sn", "Pb")
+    return atom.GetSymbol() in METALS and atom.GetDegree() > 3 + tetrahedral
+
+
+def _unpaired_electrons(atom: Chem.Atom) -> int:
+    radicals = atom.GetNumRadicalElectrons()
+    outer = PERIODIC_TABLE.GetNOuterElecs(atom.GetAtomicNum())
+    nonbonding = outer - atom.GetFormalCharge() - atom.GetTotalValence()
+    # RDKit leaves the s pair of [C] or [CH] unpaired.
+    return radicals - 2 if radicals == nonbonding > 2 else radicals
 
 
 def _canonical(written: Chem.Mol) -> Chem.Mol:

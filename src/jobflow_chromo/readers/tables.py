@@ -19,7 +19,10 @@ MAX_COLUMNS = 1_000
 MAX_UNPACKED_MB = 500
 HEADER_WITHIN_ROWS = 50
 
-_MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "none", "null"}
+MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "none", "null"}
+"""What people write, in any case, for no value."""
+
+_DECIMAL_COMMA = re.compile(r"[+−-]?\d+,\d+")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -82,13 +85,16 @@ class Table:
             raise InputError(_no_column(self.path, [column], self.headings))
         cells = [cell.replace("−", "-") for cell in self.text(column)]
         sure = "".join(cell for cell in cells if not _MAYBE_THOUSANDS.fullmatch(cell))
-        comma = "," in sure or (self.delimiter == ";" and any("," in cell for cell in cells))
+        comma = "," in sure
+        if self.delimiter == ";" and "." not in sure:
+            everywhere = (cell for row in self.rows for cell in row.cells)
+            comma = comma or any(map(_DECIMAL_COMMA.fullmatch, everywhere))
         numbers: list[float | None] = []
         for row, cell in zip(self.rows, cells, strict=True):
             where = f"{self.path}, row {row.number}"
             if row.problem:
                 raise InputError(f"{where}: {row.problem}")
-            if cell.casefold() in _MISSING:
+            if cell.casefold() in MISSING:
                 numbers.append(None)
                 continue
             try:

@@ -56,7 +56,7 @@ def read_xyz(path: str | Path) -> XyzFile:
                     f"{path}, line {count_line + 1}: the comment line holds an atom, beyond the "
                     f"count of {count}; correct the count or the comment"
                 )
-    atoms = []
+    atoms: list[tuple[str, tuple[float, float, float]]] = []
     for number, line in lines:
         if len(atoms) == count and line.isdecimal():
             raise InputError(f"{path}, line {number}: a second structure starts here; keep one")
