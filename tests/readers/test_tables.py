@@ -66,6 +66,11 @@ def test_two_sheets_with_tables_are_ambiguous():
         workbook(a=[["smiles"], ["C"]], b=[["smiles"], ["N"]])
 
 
+@pytest.mark.parametrize("cell", ["1,250.5", "1.250,5", "1\xa0250,5", "1'250.5"])
+def test_unambiguous_thousands_separators(cell):
+    assert table(f"smiles;x\nC;{cell}\n").numbers("x") == [1250.5]
+
+
 def test_missing_values_and_columns():
     read = table("smiles,x\nC,\nN,NA\nO\nS,1e-3\n")
     assert read.numbers("x") == [None, None, None, 0.001]

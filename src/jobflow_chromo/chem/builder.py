@@ -199,7 +199,7 @@ def _fault(
             i, j = np.argwhere(wrong)[0]
             return f"{symbols[i]}{i + 1} and {symbols[j]}{j + 1} {what}"
     for atom in mol.GetAtoms():
-        if atom.GetDegree() == 4:
+        if atom.GetDegree() == 4 and atom.GetTotalNumHs(includeNeighbors=True) < 2:
             corners = [other.GetIdx() for other in atom.GetNeighbors()]
             volumes = [np.linalg.det(p[corners[1:]] - p[corners[0]]) for p in (start, positions)]
             if np.prod(volumes) < 0:

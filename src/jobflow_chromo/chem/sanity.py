@@ -52,7 +52,7 @@ def check_structure(
     in_bohr = (nearest > _BONDED) & (nearest * _BOHR_ANGSTROM < _BONDED)
     if len(symbols) > 2 and in_bohr.mean() > 0.7 and not set(symbols) <= _MODEL_SYSTEMS:
         raise InputError(
-            "most atoms are too far from all others to be bonded: the coordinates seem to be in bohr, so "
+            "most atoms are too far apart to be bonded: the coordinates seem to be in bohr, so "
             f"multiply them by {_BOHR_ANGSTROM} to get ångström"
         )
 

@@ -83,7 +83,7 @@ class Table:
         """
         if column not in self:
             raise InputError(_no_column(self.path, [column], self.headings))
-        cells = [cell.replace("−", "-") for cell in self.text(column)]
+        cells = [_ungrouped(cell.replace("−", "-")) for cell in self.text(column)]
         sure = "".join(cell for cell in cells if not _MAYBE_THOUSANDS.fullmatch(cell))
         comma = "," in sure
         if self.delimiter == ";" and "." not in sure:
@@ -149,6 +149,12 @@ def read_table(path: str | Path, required: Sequence[str] = ("smiles",)) -> Table
         raise InputError(f"{path}: more than the limit of {MAX_COLUMNS:,} columns")
     rows = tuple(_rows(path, readings[label], number, headings, workbook))
     return Table(path, tuple(headings), rows, None if workbook else label)
+
+
+def _ungrouped(cell: str) -> str:
+    """Drop a thousands separator that can be nothing else, as in 1,250.5 or 1 250."""
+    match = re.fullmatch(r"[+-]?\d{1,3}([.,'\s])\d{3}(?:\1\d{3})*((?!\1)[.,]\d+)?", cell)
+    return cell.replace(match[1], "") if match and (match[2] or match[1] not in ".,") else cell
 
 
 def _no_column(path: Path, required: Sequence[str], seen: Sequence[str]) -> str:
