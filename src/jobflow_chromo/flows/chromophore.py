@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Self
 
 from jobflow import Flow, Job, Maker, job
-from pymatgen.core import Molecule
+from pymatgen.core import Element, Molecule
 
 from jobflow_chromo.chem.builder import BuildError, build_complex
 from jobflow_chromo.chem.complexes import Complex
+from jobflow_chromo.chem.elements import parse_metal
 from jobflow_chromo.chem.geometry_checks import check_geometry
 from jobflow_chromo.engines.base import Engine
 from jobflow_chromo.engines.choice import get_engine
@@ -112,11 +113,20 @@ class ChromophoreMaker(ConsensusMaker):
 
     def make(self, complex_: str | Complex | Molecule) -> Flow:
         """Make the Flow for a complex, its SMILES or its geometry. It outputs an `Evaluation`."""
+        if isinstance(complex_, Molecule):
+            return self._flow(complex_)
+        if isinstance(complex_, str):
+            complex_ = Complex.from_smiles(complex_)
+        symbol, oxidation_state = parse_metal(complex_.metal)
+        if Element(symbol).group - oxidation_state != 6:
+            raise InputError(f"{complex_.metal} is not a d⁶ ion, which this protocol is for.")
         try:
-            built = complex_ if isinstance(complex_, Molecule) else _build(complex_)
-        except BuildError as error:
-            last = self.give_up(f"building: {error}")
+            return self._flow(build_complex(complex_))
+        except (BuildError, InputError) as error:
+            last = self.give_up(f"Building the complex: {error}")
             return Flow([last], last.output, self.name)
+
+    def _flow(self, built: Molecule) -> Flow:
         charge = state_of(built).charge
         singlet, quintet = (
             remake(built, State(charge=charge, multiplicity=spin)) for spin in (SINGLET, QUINTET)
@@ -145,7 +155,7 @@ class ChromophoreMaker(ConsensusMaker):
 
     @job
     def give_up(self, reason: str) -> Evaluation:
-        """Record a complex that has no geometry."""
+        """Record a complex that no calculation can start on."""
         return self._evaluation(status="failed", reason=reason)
 
     @job(config=PASS_FAILURES_ON)
@@ -163,14 +173,15 @@ class ChromophoreMaker(ConsensusMaker):
         cost = totals(spent)
         points = gap.points + (quintet.points if quintet else [])
         failure = first_failure([gap, r_nd])
-        reason = failure.message if failure else ""
-        if not failure and gap.mean_gap_ev is None:
-            holes = [name for name, value in gap.gap_ev.items() if value is None]
-            reason = f"Too few functionals gave a gap: {', '.join(holes)} failed."
+        remarks = []
+        if holes := [name for name, value in gap.gap_ev.items() if value is None]:
+            remarks.append(f"No gap from {', '.join(holes)}.")
+        if spin.low_spin is None:
+            remarks += ["Spin undecided.", *([spin.failure.message] if spin.failure else [])]
         molecule = gap.molecule or r_nd.molecule
         return self._evaluation(
-            status="failed" if reason else "ok",
-            reason=reason or (f"Spin undecided. {spin.failure.message}" if spin.failure else ""),
+            status="failed" if failure or gap.mean_gap_ev is None else "ok",
+            reason=failure.message if failure else " ".join(remarks),
             properties={
                 "gap_ev": gap.mean_gap_ev,
                 "gap_spread_ev": gap.gap_spread_ev,
@@ -207,10 +218,6 @@ class ChromophoreMaker(ConsensusMaker):
         excited = maker.make(molecule)
         last = report_excitations(excited.output)
         return Flow([excited, last], last.output, f"{self.name} follow-up")
-
-
-def _build(complex_: str | Complex) -> Molecule:
-    return build_complex(Complex.from_smiles(complex_) if isinstance(complex_, str) else complex_)
 
 
 def _intact(relaxed: Source, start: Molecule, multiplicity: int) -> Molecule:

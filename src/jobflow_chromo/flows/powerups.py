@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
+from operator import methodcaller
 from typing import Any, TypeVar
 
 from jobflow import Flow, Job, Maker
@@ -52,7 +53,7 @@ def update_level(
     def update(item: Any) -> Any:
         if not isinstance(item, Maker):
             return item
-        return recursive_call(item, lambda ours: ours.with_level(**changes), None, TheoryMaker)
+        return recursive_call(item, methodcaller("with_level", **changes), class_filter=TheoryMaker)
 
     if isinstance(flow, Maker):
         return update(flow)

@@ -6,7 +6,8 @@ from jobflow import Flow, Job, job
 from pymatgen.core import Molecule
 from qcelemental import constants
 
-from jobflow_chromo.chem.elements import metal_atoms
+from jobflow_chromo.chem.complexes import Complex
+from jobflow_chromo.chem.elements import metal_atoms, parse_metal
 from jobflow_chromo.flows.protocol import ProtocolMaker, calculations
 from jobflow_chromo.jobs.consensus import difference, mean_and_spread, verdict
 from jobflow_chromo.jobs.geometry import (
@@ -71,7 +72,8 @@ class SpinSplittingMaker(ConsensusMaker, ProtocolMaker):
     def _starts(self, low: Molecule, high: Molecule) -> tuple[Molecule, Molecule]:
         if low.composition != high.composition:
             raise InputError(f"The geometries differ: {low.formula} and {high.formula}.")
-        stated = high.spin_multiplicity if high.spin_multiplicity > low.spin_multiplicity else None
+        own = state_of(high).multiplicity
+        stated = own if own > low.spin_multiplicity else None
         pair = spin_pair(low, self.low_spin_multiplicity, self.high_spin_multiplicity or stated)
         states = [State(charge=state_of(low).charge, multiplicity=spin) for spin in pair]
         return remake(low, states[0]), remake(high, states[1])
@@ -145,7 +147,7 @@ def spin_pair(molecule: Molecule, low: int | None = None, high: int | None = Non
                 f"{molecule.formula} has no usual high-spin state: give its multiplicity."
             )
         usual = _SPIN_PAIRS.get(count, usual)
-    own = molecule.spin_multiplicity
+    own = state_of(molecule).multiplicity
     high = high or max(usual[1], own)
     if low is None:
         low = own if lowest < own < high else usual[0] if usual[0] < high else lowest
@@ -157,14 +159,18 @@ def spin_pair(molecule: Molecule, low: int | None = None, high: int | None = Non
 def _d_electrons(molecule: Molecule, index: int) -> int:
     """Count a metal's d electrons, taking the ligands for closed shells.
 
-    Unless its species says otherwise, the metal is in oxidation state II or III, whichever suits
-    the number of electrons. In a carbonyl of groups 6 and 7 it is 0 or I.
+    Unless its species, or the SMILES that it was built from, says otherwise, the metal is in
+    oxidation state II or III, whichever suits the number of electrons. In a carbonyl of groups 6
+    and 7 it is 0 or I.
     """
     metal = molecule[index].specie
     if not 3 <= metal.group <= 12 or metal.is_lanthanoid or metal.is_actinoid:
         return 0
     if oxidation_state := getattr(metal, "oxi_state", None):
         return metal.group - round(oxidation_state)
+    if {"donors", "smiles"} <= molecule.properties.keys():
+        built = Complex.from_smiles(molecule.properties["smiles"])
+        return metal.group - parse_metal(built.metal)[1] - round(molecule.charge - built.charge)
     count = metal.group - 2 - (metal.group + round(molecule.nelectrons)) % 2
     carbonyl = any(
         (near.specie.symbol, far.specie.symbol) == ("C", "O")

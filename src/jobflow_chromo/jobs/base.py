@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
+import numpy as np
 from jobflow import CURRENT_JOB, Job, job
 from pymatgen.core import Molecule
 
@@ -13,12 +14,12 @@ from jobflow_chromo.engines.solvents import find_solvent
 from jobflow_chromo.jobs.cache import run_cached
 from jobflow_chromo.jobs.geometry import PASS_FAILURES_ON, Source, geometry_of, remake, state_of
 from jobflow_chromo.jobs.theory import TheoryMaker
-from jobflow_chromo.schemas.calculation import Failure, Request, Result, State, Task
+from jobflow_chromo.schemas.calculation import Failure, Point, Request, Result, State, Task
 from jobflow_chromo.schemas.documents import CalculationDoc
 from jobflow_chromo.schemas.errors import InputError
 
-# Stands in for a molecule that isn't known yet: every basis has hydrogen.
-_HYDROGEN = Molecule("HH", [[0, 0, 0], [0, 0, 0.74]])
+# They stand in for a molecule that isn't known yet: any basis set has one of these elements.
+_PROBES = [Molecule([symbol] * 2, np.eye(2, 3)) for symbol in ("H", "Ag")]
 
 
 @dataclass
@@ -34,7 +35,8 @@ class CalculationMaker(TheoryMaker):
     task_document_kwargs
         ``additional_fields`` for the output, as atomate2's ``add_metadata_to_flow`` sets them.
     run_calculation_kwargs
-        Custodian's ``handlers``, as atomate2's ``update_custodian_handlers`` sets them.
+        Custodian's ``handlers``, as atomate2's ``update_custodian_handlers`` sets them, and
+        ``attempt``, the fields of the `Attempt` to start with.
     """
 
     task: ClassVar[Task] = "energy"
@@ -57,7 +59,11 @@ class CalculationMaker(TheoryMaker):
     def check(self, molecule: Source = None) -> None:
         """Raise `InputError` if the calculation can't be done, on this molecule if it is known."""
         if not isinstance(molecule, Molecule):
-            require_support(self.program, self.request(_HYDROGEN))
+            request = self.request(_PROBES[0])
+            if not request.basis:
+                request.symbols, request.coordinates_angstrom = [], []
+            if all(self.program.unsupported(self.request(probe)) for probe in _PROBES):
+                require_support(self.program, request)
             return
         request = self.request(molecule)
         for state in request.states:
@@ -111,7 +117,7 @@ class CalculationMaker(TheoryMaker):
     @job(config=PASS_FAILURES_ON)
     def run(self, source: Source) -> CalculationDoc:
         """Run the calculation."""
-        fields = {"level": self.level_of_theory}
+        fields: dict[str, Any] = {"level": self.level_of_theory}
         fields |= self.task_document_kwargs.get("additional_fields", {})
         molecule = geometry_of(source)
         if isinstance(molecule, Failure):
@@ -123,10 +129,7 @@ class CalculationMaker(TheoryMaker):
             return self.document.about(molecule, failure=refusal, **fields)
         request = self.request(molecule)
         result = self.calculate(request, source)
-        order = [(state, name) for state in request.states for name in request.functionals]
-        result.points = [
-            p for key in order for p in result.points if (p.state, p.functional) == key
-        ]
+        result.points = _every_point(request, result)
         if self.task == "optimize":
             molecule = remake(molecule, coordinates=result.coordinates_angstrom)
             fields |= {
@@ -143,3 +146,15 @@ class CalculationMaker(TheoryMaker):
             **({} if failure else self.summarize(molecule, result)),
             **fields,
         )
+
+
+def _every_point(request: Request, result: Result) -> list[Point]:
+    """List the points in the request's order. One that was never reached has the run's failure."""
+    found = {(point.functional, *dict(point.state).values()): point for point in result.points}
+    failure = result.failure or Failure(kind="engine_error", message="The engine left it out.")
+    return [
+        found.get((name, *dict(state).values()))
+        or Point(functional=name, state=state, failure=failure)
+        for state in request.states
+        for name in request.functionals
+    ]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from jobflow import JobConfig, OnMissing, job
+from numpy.typing import ArrayLike
 from pydash import get
 from pymatgen.core import Molecule
 
@@ -45,7 +46,7 @@ def ion_of(state: State, added_electrons: int, multiplicity: int | None = None) 
 
 
 def remake(
-    molecule: Molecule, state: State | None = None, coordinates: Sequence[Any] | None = None
+    molecule: Molecule, state: State | None = None, coordinates: ArrayLike | None = None
 ) -> Molecule:
     """Copy a molecule into another state or geometry. The next job checks that state."""
     state = state or state_of(molecule)

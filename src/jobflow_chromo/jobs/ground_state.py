@@ -42,9 +42,7 @@ class EnergyMaker(ConsensusMaker, CalculationMaker):
 
     def failure(self, result: Result) -> Failure | None:
         """Fail only if no functional gave an energy."""
-        if any(point.failure is None for point in result.points):
-            return result.failure
-        return super().failure(result)
+        return super().failure(result) if all(point.failure for point in result.points) else None
 
     def summarize(self, molecule: Molecule, result: Result) -> dict[str, Any]:
         """Return the first functional's numbers."""
@@ -101,7 +99,7 @@ class DeltaSCFMaker(ConsensusMaker, CalculationMaker):
     def failure(self, result: Result) -> Failure | None:
         """Fail only if no functional gave a gap."""
         failed = {point.functional for point in result.points if point.failure}
-        return result.failure if failed < set(self.functional_names) else super().failure(result)
+        return None if failed < set(self.functional_names) else super().failure(result)
 
     def summarize(self, molecule: Molecule, result: Result) -> dict[str, Any]:
         """Return each functional's gap, and their mean and spread."""

@@ -38,8 +38,6 @@ class XTB(Engine):
             return "xTB has no excited states"
         if request.functionals != [XTB_METHOD] or request.basis:
             return "xTB has no choice of functional or basis"
-        if request.solvent:
-            return "xTB is run without a solvent"
         if request.orbital_files:
             return "xTB writes no orbital files"
         if heavy := [s for s in request.symbols if ATOMIC_NUMBERS[s] > _HEAVIEST_ELEMENT]:

@@ -57,7 +57,7 @@ def _apply_inverse_hessian(
     for step, change in reversed(history):
         weights.append(np.vdot(step, vector) / np.vdot(step, change))
         vector -= weights[-1] * change
-    vector = np.linalg.solve(model, vector.ravel()).reshape(-1, 3)
+    vector[:] = np.linalg.solve(model, vector.ravel()).reshape(-1, 3)
     for (step, change), weight in zip(history, reversed(weights), strict=True):
         vector += (weight - np.vdot(change, vector) / np.vdot(step, change)) * step
     return vector
@@ -79,7 +79,7 @@ def model_hessian(x: Array, radii: Array) -> Array:
         rows = np.hstack(derivatives) * np.sqrt(constant)[:, None]
         cells = columns[:, :, None] * size + columns[:, None, :]
         products = rows[:, :, None] * rows[:, None, :]
-        hessian.flat += np.bincount(cells.ravel(), products.ravel(), size * size)
+        hessian[:] += np.bincount(cells.ravel(), products.ravel(), size * size).reshape(size, size)
 
     distance = np.linalg.norm(x[None] - x[:, None], axis=2) + np.diag(np.full(len(x), 1e3))
     unit = (x[None] - x[:, None]) / distance[:, :, None]

@@ -39,6 +39,8 @@ class _Calculation:
         )
         if state.multiplicity > 1:  # A restricted singlet has no spin density to polarise.
             self.calculator.add("spin-polarization", 1.0)
+        if request.solvent:
+            self.calculator.add("ddX-solvation", request.solvent.static_dielectric, "pcm")
         damping, kelvin = _SOLVERS[job.attempt.scf]
         coarse = job.engine_data["coarse"]
         options = {
