@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -78,6 +79,17 @@ def build_molecule(job: WorkerInput, coordinates_bohr: np.ndarray) -> gto.Mole:
 def in_state(mol: gto.Mole, state: State) -> gto.Mole:
     """Return the same molecule with another charge and spin."""
     return mol.copy(deep=False).set(charge=state.charge, spin=state.multiplicity - 1)
+
+
+def owners(mol: gto.Mole) -> np.ndarray:
+    """Return the function × atom matrix that has a 1 where a function sits on an atom."""
+    return np.repeat(np.eye(mol.natm), np.diff(mol.aoslice_by_atom()[:, 2:])[:, 0], axis=0)
+
+
+def shell_blocks(mol: gto.Mole, width: float) -> list[tuple[int, int]]:
+    """Cut the shells into ranges of about `width` functions."""
+    starts = np.unique(mol.ao_loc[:-1] // max(int(width), 1), return_index=True)[1]
+    return list(pairwise([*starts, mol.nbas]))
 
 
 def fitting_basis(mol: gto.Mole) -> Mapping[str, Any]:

@@ -9,10 +9,8 @@ import numpy as np
 import scipy.linalg
 from pyscf import df, gto, lib, scf
 
-from jobflow_chromo.engines.pyscf.basis import fitting_basis
-from jobflow_chromo.engines.pyscf.resources import Budget, for_each, in_shares
-
-_BLOCK_BYTES = 32e6
+from jobflow_chromo.engines.pyscf.basis import fitting_basis, shell_blocks
+from jobflow_chromo.engines.pyscf.resources import BLOCK_BYTES, Budget, for_each, in_shares
 
 
 class PairTensor:
@@ -24,7 +22,7 @@ class PairTensor:
     def __init__(self, mol: gto.Mole, auxmol: gto.Mole, pairs: np.ndarray, dtype: type) -> None:
         self.partners = [np.flatnonzero(row) for row in pairs]
         position = np.cumsum(pairs).reshape(pairs.shape) - 1
-        fit = _inverse_root(auxmol.intor("int2c2e", hermi=1))
+        self.fit = fit = _inverse_root(auxmol.intor("int2c2e", hermi=1))
         self.size = fit.shape[1]
         self.dtype = dtype
         values: np.ndarray = np.empty((pairs.sum(), self.size), dtype)
@@ -44,11 +42,9 @@ class PairTensor:
             block = (raw[mu, nu] @ fit).astype(dtype)
             values[position[mu + start, nu]] = values[position[nu, mu + start]] = block
 
-        width = max(1, min(16, int(_BLOCK_BYTES / 8 / mol.nao / auxmol.nao)))
-        edges = [*np.unique(offsets[:-1] // width, return_index=True)[1], mol.nbas]
-        for_each(fill, list(pairwise(edges)))
+        for_each(fill, shell_blocks(mol, min(16, BLOCK_BYTES / 8 / mol.nao / auxmol.nao)))
 
-    def half_transform(self, orbitals: np.ndarray, part: slice = slice(None)) -> np.ndarray:
+    def _half_transform(self, orbitals: np.ndarray, part: slice = slice(None)) -> np.ndarray:
         """Return Σ_ν C[ν, i] B[μν, P] for a part of the P, shaped μ × i × P."""
         orbitals = np.ascontiguousarray(orbitals, self.dtype)
         shape = (len(self.rows), orbitals.shape[1], len(range(self.size)[part]))
@@ -57,9 +53,20 @@ class PairTensor:
             np.matmul(orbitals[nu].T, rows[:, part], out=out[mu])
         return out
 
-    def parts(self, orbital_count: int) -> list[slice]:
+    def transform(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """Return B between two sets of orbitals, shaped i × a × P. Put the smaller set first."""
+        out: np.ndarray = np.empty((left.shape[1], right.shape[1], self.size), self.dtype)
+        bra: np.ndarray = right.T.astype(self.dtype)
+
+        def fill(part: slice) -> None:
+            out[:, :, part] = bra @ self._half_transform(left, part).transpose(1, 0, 2)
+
+        for_each(fill, self._parts(left.shape[1]))
+        return out
+
+    def _parts(self, orbital_count: int) -> list[slice]:
         """Cut the P into parts whose half transforms stay small."""
-        width = int(np.clip(_BLOCK_BYTES / 4 / len(self.rows) / max(orbital_count, 1), 128, 384))
+        width = int(np.clip(BLOCK_BYTES / 4 / len(self.rows) / max(orbital_count, 1), 128, 384))
         threads = lib.num_threads()
         count = -(-self.size // (width * threads)) * threads
         return [slice(*ends) for ends in pairwise(np.linspace(0, self.size, count + 1, dtype=int))]
@@ -71,12 +78,12 @@ class PairTensor:
         def contract(parts: Sequence[slice]) -> np.ndarray:
             total = np.zeros((count, count))
             for part in parts:
-                bra = self.half_transform(left, part).reshape(count, -1)
-                ket = bra if right is None else self.half_transform(right, part).reshape(count, -1)
+                bra = self._half_transform(left, part).reshape(count, -1)
+                ket = bra if right is None else self._half_transform(right, part).reshape(count, -1)
                 total += bra @ ket.T
             return total
 
-        return np.sum(in_shares(contract, self.parts(left.shape[1])), axis=0)
+        return np.sum(in_shares(contract, self._parts(left.shape[1])), axis=0)
 
     def coulomb(self, densities: np.ndarray, dtype: type | None = None) -> np.ndarray:
         """Return J for each of a stack of densities."""
@@ -138,6 +145,7 @@ class FittedIntegrals(df.DF):
         super().__init__(mol, fitting_basis(mol))
         self.auxmol = df.make_auxmol(mol, self.auxbasis)
         self._budget, self._dtype, self._cutoff = budget, dtype, cutoff
+        self.itemsize = np.dtype(dtype).itemsize
         self._tensors: dict[float, PairTensor | None] = {}
 
     @cached_property
@@ -162,7 +170,18 @@ class FittedIntegrals(df.DF):
         return self._tensors[omega]
 
     def _bytes(self, columns: int) -> int:
-        return int(self._pairs.sum()) * columns * np.dtype(self._dtype).itemsize
+        return int(self._pairs.sum()) * columns * self.itemsize
+
+    def transform(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """Return the factor B between two sets of orbitals, shaped i × a × P."""
+        if tensor := self.tensor():
+            return tensor.transform(left, right)
+        width = max(1, int(BLOCK_BYTES / 8 / self.mol.nao**2))
+        parts = [
+            (left.T @ lib.unpack_tril(part) @ right).astype(self._dtype)
+            for part in self.loop(width)
+        ]
+        return np.concatenate([part.transpose(1, 2, 0) for part in parts], axis=2)
 
     def get_jk(
         self,
@@ -186,14 +205,23 @@ class FittedIntegrals(df.DF):
             coulomb = np.reshape([total / len(densities)] * len(densities), np.shape(dm))
         elif with_j:
             coulomb = tensor.coulomb(densities).reshape(np.shape(dm))
-        if with_k:
-            sides = [(f,) for f in factors] if factors else map(_low_rank, densities)
-            exchange = np.reshape([tensor.exchange(*side) for side in sides], np.shape(dm))
+        if with_k and factors:
+            exchange = np.reshape([tensor.exchange(factor) for factor in factors], np.shape(dm))
+        elif with_k:
+            exchange = np.reshape(
+                [_low_rank_exchange(tensor, one, hermi == 1) for one in densities], np.shape(dm)
+            )
         return coulomb, exchange
 
 
-def _low_rank(density: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Factor a density as L Rᵀ. A transition density's rank is at most twice the electrons'."""
-    left, weights, right = scipy.linalg.svd(density, lapack_driver="gesvd")
+def _low_rank_exchange(tensor: PairTensor, density: np.ndarray, symmetric: bool) -> np.ndarray:
+    """Return K through factors of a transition density, of at most twice the occupied rank."""
+    if symmetric:
+        weights, vectors = np.linalg.eigh(density)
+        factors, least = vectors * np.sqrt(abs(weights)), 1e-11 * abs(weights).max()
+        return tensor.exchange(factors[:, weights > least]) - tensor.exchange(
+            factors[:, weights < -least]
+        )
+    left, weights, right = np.linalg.svd(density)
     kept = weights > 1e-11 * weights[0]
-    return left[:, kept] * weights[kept], right[kept].T
+    return tensor.exchange(left[:, kept] * weights[kept], right[kept].T)

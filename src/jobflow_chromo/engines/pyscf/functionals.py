@@ -39,6 +39,8 @@ _DEFINED = {
     "b3p86": Functional("HYB_GGA_XC_B3P86"),
     "wb97x-d": Functional("HYB_GGA_XC_WB97X_D", dispersion=ChaiHeadGordon()),
     "wb97x-d3": Functional("HYB_GGA_XC_WB97X_D3", dispersion=D3.named("wb97x", "d3zero")),
+    "b97-d3": Functional("GGA_XC_B97_D", dispersion=D3.named("b97d", "d3zero")),
+    "b97-d3bj": Functional("GGA_XC_B97_D", dispersion=D3.named("b97d", "d3bj")),
     "b2plyp": Functional("0.53*HF+0.47*B88,0.73*LYP", (0.27, 0.27)),
     "b2gpplyp": Functional("0.65*HF+0.35*B88,0.64*LYP", (0.36, 0.36)),
     "pbe0-dh": Functional("0.5*HF+0.5*PBE,0.875*PBE", (0.125, 0.125)),
@@ -54,6 +56,9 @@ def _key(name: str) -> str:
     return name.lower().replace("-", "").replace("_", "")
 
 
+_NEED_DISPERSION = {
+    code for name, code in libxc.XC_CODES.items() if name.endswith(("_D", "_D3", "_3C"))
+}
 _BY_KEY = {_key(name): value for name, value in _DEFINED.items()}
 
 
@@ -66,6 +71,7 @@ def functional(name: str) -> Functional:
         xc, nlc, correction = parse_dft(name)
         base = _BY_KEY.get(_key(xc), Functional(xc))
         exact_exchange, terms = libxc.parse_xc(base.xc)
+        libxc.rsh_coeff(base.xc)  # Raises for a range separation other than erf.
         needs_laplacian = libxc.needs_laplacian(base.xc)
     except (KeyError, ValueError, IndexError, NotImplementedError, RuntimeError) as error:
         raise InputError(f"PySCF doesn't know the functional {name!r}.") from error
@@ -73,6 +79,10 @@ def functional(name: str) -> Functional:
         raise InputError(f"PySCF doesn't know the functional {name!r}.")
     if needs_laplacian:
         raise InputError(f"PySCF can't run {name!r}, which needs the density's Laplacian.")
+    if name.endswith("3c") or (
+        correction is None and any(term in _NEED_DISPERSION for term, _ in terms)
+    ):
+        raise InputError(f"PySCF lacks the corrections that are part of {name!r}.")
     if correction is None:
         return base
     return Functional(base.xc, base.pt2, D3.named(*parse_disp(name)), nlc is not False)
@@ -86,6 +96,6 @@ def check_functionals(request: Request) -> None:
             what = {"optimize": "gradients", "smear": "smearing", "excite": "TDDFT"}[request.task]
             raise InputError(f"PySCF has no {what} for the double hybrid {name!r}.")
         # Dispersion changes neither occupations nor excitation energies.
-        if parts.dispersion and request.task in ("energy", "optimize"):
-            if lacking := parts.dispersion.lacks(request.symbols):
-                raise InputError(f"The dispersion term of {name!r} is not defined for {lacking}.")
+        needed = parts.dispersion if request.task in ("energy", "optimize") else None
+        if needed and (lacking := needed.lacks(request.symbols)):
+            raise InputError(f"The dispersion term of {name!r} is not defined for {lacking}.")

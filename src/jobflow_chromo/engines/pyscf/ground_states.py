@@ -1,6 +1,8 @@
 """Ground states under state control: found once with B3LYP, then followed by each functional."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,30 +31,43 @@ class Solution:
 
 
 class GroundStates:
-    """Solves the points of one geometry, and remembers each state's reference."""
+    """Solves the points of one geometry, and keeps each state's reference in the folder."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self._references: dict[tuple[int, int], tuple[Orbitals, StateCheck]] = {}
+
+    def _file(self, state: State) -> Path:
+        """Name the file that keeps a reference, so that a restart needn't search again."""
+        workspace = self.workspace
+        search = workspace.attempt.restricted_guess, workspace.attempt.max_scf_cycles
+        what = workspace.request, state, search, workspace.mol.atom_coords().tolist()
+        return Path(f"reference_{sha256(repr(what).encode()).hexdigest()[:16]}.npz")
+
+    def _keep(self, state: State, orbitals: Orbitals, check: StateCheck) -> None:
+        draft = Path("reference_draft.npz")
+        np.savez(draft, check=check.model_dump_json(), **asdict(orbitals))
+        draft.replace(self._file(state))
 
     def reference(self, state: State) -> tuple[Orbitals, StateCheck]:
-        """Return the state's B3LYP orbitals on the coarse grid, and how they were found."""
-        key = state.charge, state.multiplicity
-        if key not in self._references:
-            self._references[key] = self._search(state)
-        return self._references[key]
+        """Return the state's B3LYP orbitals, and how they were found."""
+        if not self._file(state).exists():
+            self._keep(state, *self._search(state))
+        with np.load(self._file(state)) as stored:
+            fields = {name: array[()] for name, array in stored.items()}
+        check = StateCheck.model_validate_json(fields.pop("check"))
+        return Orbitals(**fields), check
 
     def _search(self, state: State) -> tuple[Orbitals, StateCheck]:
         workspace, first = self.workspace, self.workspace.request.states[0]
-        field = workspace.mean_field(REFERENCE_FUNCTIONAL, state)
         if state.multiplicity == 1:
+            field = workspace.mean_field(REFERENCE_FUNCTIONAL, state)
             return cold_start(workspace, field), StateCheck()
         is_ion = (
             first.multiplicity == 1
             and state.multiplicity == 2
             and abs(state.charge - first.charge) == 1
         )
-        return lowest_state(workspace, field, self.reference(first)[0] if is_ion else None)
+        return lowest_state(workspace, state, self.reference(first)[0] if is_ion else None)
 
     def solve(self, name: str, state: State, guess: Orbitals | None = None) -> Solution:
         """Converge a functional from the state's reference, or from `guess`, and check it."""
@@ -63,6 +78,8 @@ class GroundStates:
             reference, check = self.reference(state)
         start = guess or reference or cold_start(workspace, field)
         tolerance = workspace.precision.orbital_gradient
+        if workspace.request.task != "energy":  # Forces and excitations are first order in it.
+            tolerance = min(tolerance, 2e-4)
         orbitals = converge(workspace, field, start, tolerance)
         point = Point(functional=name, state=state, state_check=check)
         if orbitals.gradient > tolerance:
@@ -73,7 +90,7 @@ class GroundStates:
         if reference and check:
             if name == REFERENCE_FUNCTIONAL:
                 reference = orbitals
-                self._references[state.charge, state.multiplicity] = reference, check
+                self._keep(state, reference, check)
             overlap = orbitals.overlap_with(reference, workspace.overlap)
             point.state_check = check.model_copy(update={"reference_overlap": overlap})
             if overlap < LEAST_OVERLAP:
@@ -101,5 +118,5 @@ def report_energies(workspace: Workspace, solution: Solution) -> None:
             return
         energy += parts.dispersion(workspace.request.symbols, workspace.mol.atom_coords())[0]
     if parts.pt2:
-        energy += np.dot(parts.pt2, pt2_energies(workspace, solution.field, orbitals))
+        energy += np.dot(parts.pt2, pt2_energies(workspace, orbitals))
     point.energy_hartree = float(energy)

@@ -1,64 +1,63 @@
 """The second-order correlation energy of a double hybrid."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import lru_cache
+from itertools import combinations_with_replacement
 
 import numpy as np
 
-from jobflow_chromo.engines.pyscf.fitting import PairTensor
 from jobflow_chromo.engines.pyscf.orbitals import Orbitals
-from jobflow_chromo.engines.pyscf.resources import for_each, in_shares
+from jobflow_chromo.engines.pyscf.resources import in_shares
 from jobflow_chromo.engines.pyscf.workspace import Workspace
 
-_Channel = tuple[np.ndarray, np.ndarray]
+_Batch = tuple[np.ndarray, np.ndarray]
 
 
-def pt2_energies(workspace: Workspace, field: Any, orbitals: Orbitals) -> tuple[float, float]:
+def pt2_energies(workspace: Workspace, orbitals: Orbitals) -> tuple[float, float]:
     """Return the opposite-spin and same-spin energies of all explicit electrons.
 
-    Both the orbitals and their energies are the Kohn–Sham ones.
+    Both the orbitals and their energies are the Kohn–Sham ones. The occupied orbitals go in
+    batches, of which two fit in memory.
     """
-    tensor = workspace.integrals.tensor()
-    rotations = sum(count * (orbitals.energies.shape[1] - count) for count in orbitals.counts)
-    if tensor is None or not workspace.has_room(rotations * tensor.size * tensor.rows[0].itemsize):
-        solver = orbitals.install(field).DFMP2()
-        solver.kernel(with_t2=False)
-        return solver.e_corr_os, solver.e_corr_ss
-    channels = [
-        (_transform(tensor, c[:, :n], c[:, n:]), np.subtract.outer(e[:n], e[n:]))
-        for c, e, n in zip(orbitals.coefficients, orbitals.energies, orbitals.counts, strict=True)
+    counts, integrals = orbitals.counts, workspace.integrals
+    row_bytes = orbitals.energies.shape[1] * integrals.auxmol.nao * integrals.itemsize
+    size = max(1, int(workspace.room_bytes / 3 / row_bytes))
+    batches = [
+        (spin, start) for spin, count in enumerate(counts) for start in range(0, count, size)
     ]
-    sums = [_pair_sums(channel, channel) for channel in channels]
-    same = sum(direct - exchange for direct, exchange in sums) / len(channels)
-    return (sums[0] if len(channels) == 1 else _pair_sums(*channels))[0], same
+
+    @lru_cache(maxsize=2)
+    def load(spin: int, start: int) -> _Batch:
+        holes, particles = slice(start, min(start + size, counts[spin])), slice(counts[spin], None)
+        coefficients, energies = orbitals.coefficients[spin], orbitals.energies[spin]
+        return (
+            integrals.transform(coefficients[:, holes], coefficients[:, particles]),
+            np.subtract.outer(energies[holes], energies[particles]),
+        )
+
+    opposite = same = 0.0
+    for first, second in combinations_with_replacement(batches, 2):
+        same_channel = first[0] == second[0]
+        direct, exchange = _pair_sums(load(*first), load(*second), same_channel)
+        if same_channel:
+            same += (direct - exchange) / len(counts)
+        if len(counts) == 1 or not same_channel:
+            opposite += direct
+    return opposite, same
 
 
-def _transform(tensor: PairTensor, occupied: np.ndarray, virtual: np.ndarray) -> np.ndarray:
-    """Return B[ia, P], shaped i × a × P."""
-    out: np.ndarray = np.empty((occupied.shape[1], virtual.shape[1], tensor.size), tensor.dtype)
-    bra = virtual.T.astype(tensor.dtype)
-
-    def fill(part: slice) -> None:
-        out[:, :, part] = bra @ tensor.half_transform(occupied, part).transpose(1, 0, 2)
-
-    for_each(fill, tensor.parts(occupied.shape[1]))
-    return out
-
-
-def _pair_sums(first: _Channel, second: _Channel) -> np.ndarray:
-    """Return Σ (ia|jb)² / Δ and, within one channel, Σ (ia|jb)(ib|ja) / Δ."""
-    same = first is second
+def _pair_sums(first: _Batch, second: _Batch, same_channel: bool) -> np.ndarray:
+    """Return Σ (ia|jb)² / Δ and, in one channel, Σ (ia|jb)(ib|ja) / Δ, over both orders of i, j."""
 
     def add(holes: Sequence[int]) -> np.ndarray:
         total = np.zeros(2)
         for i in holes:
-            for j in range(i + 1 if same else len(second[0])):
+            for j in range(i + 1 if first is second else len(second[0])):
                 integrals = (first[0][i] @ second[0][j].T).astype(float)
                 amplitudes = integrals / np.add.outer(first[1][i], second[1][j])
-                exchange = np.vdot(amplitudes, integrals.T) if same else 0.0
-                total += np.array([np.vdot(amplitudes, integrals), exchange]) * (
-                    1 + (same and j < i)
-                )
+                exchange = np.vdot(amplitudes, integrals.T) if same_channel else 0.0
+                orders = 2 if same_channel and not (first is second and i == j) else 1
+                total += orders * np.array([np.vdot(amplitudes, integrals), exchange])
         return total
 
     return np.sum(in_shares(add, range(len(first[0]))), axis=0)

@@ -9,10 +9,12 @@ import numpy as np
 from pyscf import dft, gto
 from scipy.spatial import KDTree
 
+from jobflow_chromo.engines.pyscf.basis import owners
 from jobflow_chromo.engines.pyscf.fitting import occupied_factors
 from jobflow_chromo.engines.pyscf.resources import Budget, for_each, in_shares
 
 _BLOCK_POINTS = 768
+_SECOND_DERIVATIVES = ((4, 5, 6), (5, 7, 8), (6, 8, 9))
 _VARIABLES = {"LDA": 1, "GGA": 4, "MGGA": 5}
 
 
@@ -101,6 +103,30 @@ class Quadrature:
         half = np.sum(in_shares(integrate, self._blocks), axis=0)
         return half + half.transpose(0, 2, 1)
 
+    def gradient(self, densities: np.ndarray, potentials: np.ndarray) -> np.ndarray:
+        """Return the change of the energy as each atom's functions move over the fixed grid."""
+        count = potentials.shape[1]
+        weighted = (potentials * self.weights).astype(self._dtype)
+        stack = np.reshape(densities, (-1, self._mol.nao, self._mol.nao)).astype(self._dtype)
+
+        def integrate(blocks: Sequence[_Block]) -> np.ndarray:
+            total = np.zeros((3, self._mol.nao))
+            for block in blocks:
+                functions, values = self._evaluate(block, 2)
+                for density, field in zip(stack, weighted[:, :, block.points], strict=True):
+                    local = density.take(functions, 0).take(functions, 1)
+                    ket = local @ np.einsum("kip,kp->ip", values[: min(count, 4)], field[:4])
+                    slope = np.einsum("xip,ip->xi", values[1:4], ket)
+                    kets = (local @ values[0]) * field[1:4, None]
+                    if count == 5:
+                        kets += (local @ values[1:4]) * (field[4] / 2)
+                    for rows, ket in zip(_SECOND_DERIVATIVES, kets, strict=False):
+                        slope += [np.einsum("ip,ip->i", values[row], ket) for row in rows]
+                    total[:, functions] -= 2 * slope
+            return total
+
+        return (sum(in_shares(integrate, self._blocks)) @ owners(self._mol)).T
+
 
 class GridIntegrator(dft.numint.NumInt):
     """PySCF's ``_numint`` on a `Quadrature`.
@@ -145,6 +171,15 @@ class GridIntegrator(dft.numint.NumInt):
         return None, energy + offset + np.sum(slope * np.asarray(dms)), matrices + slope
 
     nr_uks = nr_rks
+
+    def gradient(self, grid: Quadrature, xc: str, densities: Any) -> np.ndarray | float:
+        """Return the exchange-correlation part of the nuclear gradient."""
+        if self._xc_type(xc) == "HF":
+            return 0.0
+        variables = grid.variables(densities, _VARIABLES[self._xc_type(xc)])
+        return grid.gradient(
+            densities, self._derivatives(xc, variables, 1)[1].reshape(variables.shape)
+        )
 
     def cache_xc_kernel(
         self, mol: gto.Mole, grids: Any, xc: str, mo_coeff: Any, mo_occ: Any, spin: int = 0

@@ -8,6 +8,9 @@ from typing import TypeVar
 
 from pyscf import lib
 
+BLOCK_BYTES = 32e6
+"""The size aimed at for an array that a thread holds in passing."""
+
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 

@@ -3,7 +3,7 @@
 from pyscf.data import nist
 
 from jobflow_chromo.engines.pyscf.ground_states import Solution, report_energies
-from jobflow_chromo.engines.pyscf.solvers import COARSE_GRADIENT, iterate
+from jobflow_chromo.engines.pyscf.solvers import COARSE_GRADIENT, first_orbitals, iterate
 from jobflow_chromo.engines.pyscf.workspace import Workspace
 from jobflow_chromo.schemas.calculation import Failure, Point, State
 
@@ -20,12 +20,11 @@ def smear(workspace: Workspace, name: str, state: State) -> Solution:
     options = (
         {} if attempt.scf == "standard" else {"damp": 0.7, "diis_start_cycle": 6, "diis_space": 15}
     )
-    tolerance = workspace.precision.orbital_gradient / 3
-    orbitals = None
+    tolerance = workspace.precision.orbital_gradient / 7
+    orbitals = first_orbitals(workspace, field)
     for gradient in (COARSE_GRADIENT, 10 * tolerance, tolerance):
         orbitals = iterate(field, orbitals, gradient, attempt.max_scf_cycles, **options)
         field._numint.refine(workspace.fine)
-    assert orbitals is not None
     solution = Solution(field, orbitals, Point(functional=name, state=state))
     if orbitals.gradient > tolerance:
         message = f"The smeared SCF did not converge in {attempt.max_scf_cycles} cycles."

@@ -2,10 +2,12 @@
 
 from collections import deque
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy.linalg
+from pyscf import scf
 
 from jobflow_chromo.engines.pyscf.orbitals import Orbitals
 from jobflow_chromo.engines.pyscf.workspace import Workspace
@@ -13,7 +15,8 @@ from jobflow_chromo.engines.pyscf.workspace import Workspace
 _LEAST_GAP_HARTREE = 0.1
 _LONGEST_STEP = 0.4
 _ENERGY_NOISE_HARTREE = 1e-5
-_DIIS_PATIENCE = 30
+_ADIIS_CYCLES = 15
+_ADIIS_GRADIENT = 0.3
 _REFINEMENTS = 6
 COARSE_GRADIENT = 1e-2
 
@@ -60,11 +63,6 @@ class _Site:
         )
 
 
-def evaluate(field: Any, orbitals: Orbitals) -> Orbitals:
-    """Return the determinant with its energy, gradient and canonical orbitals."""
-    return _Site(field, orbitals).canonical()
-
-
 class Descent:
     """Energy minimisation by L-BFGS over orbital rotations, one Fock matrix a step.
 
@@ -73,27 +71,34 @@ class Descent:
     """
 
     def __init__(self, field: Any, guess: Orbitals) -> None:
-        self.field, self._orbitals = field, guess
+        self._field, self._here = field, _Site(field, guess)
         self._history: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=30)
+        self._longest = _LONGEST_STEP
         self.cycles = 0
 
-    def run(self, tolerance: float, max_cycles: int, at_once: float = 0.0) -> Orbitals:
-        """Descend until the gradient is within `tolerance`, or `at_once` at the very start."""
-        here = _Site(self.field, self._orbitals)
-        limit, longest, self.cycles = max(tolerance, at_once), _LONGEST_STEP, 0
-        while np.linalg.norm(here.gradient) / 2 > limit and self.cycles < max_cycles:
+    @property
+    def orbitals(self) -> Orbitals:
+        """The lowest determinant so far."""
+        return self._here.canonical()
+
+    def refresh(self) -> None:
+        """Evaluate the present orbitals again, after a change of grid."""
+        self._here = _Site(self._field, self._here.orbitals)
+
+    def run(self, tolerance: float, max_cycles: int) -> Orbitals:
+        """Descend until the gradient is within `tolerance`, or all runs add up to `max_cycles`."""
+        while np.linalg.norm(self._here.gradient) / 2 > tolerance and self.cycles < max_cycles:
+            here = self._here
             step = self._direction(here)
-            step *= min(1, longest / np.linalg.norm(step))
-            there = _Site(self.field, here.orbitals.rotated(step))
+            step *= min(1, self._longest / np.linalg.norm(step))
+            there = _Site(self._field, here.orbitals.rotated(step))
             self._learn(here, step, there.gradient - here.gradient)
             if there.energy < here.energy + _ENERGY_NOISE_HARTREE:
-                here, longest = there, min(2 * longest, _LONGEST_STEP)
+                self._here, self._longest = there, min(2 * self._longest, _LONGEST_STEP)
             else:
-                longest = float(np.linalg.norm(step)) / 2
-            limit = tolerance
+                self._longest = float(np.linalg.norm(step)) / 2
             self.cycles += 1
-        self._orbitals = here.orbitals
-        return here.canonical()
+        return self.orbitals
 
     def _direction(self, here: _Site) -> np.ndarray:
         direction, weights = -here.gradient, []
@@ -136,12 +141,25 @@ def iterate(
     )
 
 
-def diis_options(workspace: Workspace, guess: Orbitals | None) -> dict[str, Any]:
+def _newton(field: Any, guess: Orbitals, tolerance: float, max_cycles: int) -> Orbitals:
+    """Run PySCF's augmented-Hessian solver."""
+    solver = field.newton().set(
+        max_cycle=max_cycles,
+        conv_tol=_ENERGY_NOISE_HARTREE,
+        conv_tol_grad=tolerance,
+        canonicalization=False,
+    )
+    solver.kernel(*guess.for_pyscf())
+    rotated = np.reshape(solver.mo_coeff, guess.coefficients.shape)
+    return _Site(field, replace(guess, coefficients=rotated)).canonical()
+
+
+def _diis_options(workspace: Workspace, guess: Orbitals) -> dict[str, Any]:
     """Return the PySCF attributes for the attempt's damping and hold on occupations."""
     options: dict[str, Any] = {}
     if workspace.attempt.scf == "damped":
         options |= {"damp": 0.7, "diis_start_cycle": 6, "level_shift": 0.1, "diis_space": 15}
-    if workspace.attempt.hold_occupation and guess is not None:
+    if workspace.attempt.hold_occupation:
 
         def by_overlap(mo_energy: np.ndarray, mo_coeff: np.ndarray) -> np.ndarray:
             new = np.reshape(mo_coeff, guess.coefficients.shape)
@@ -156,10 +174,26 @@ def diis_options(workspace: Workspace, guess: Orbitals | None) -> dict[str, Any]
     return options
 
 
+def first_orbitals(workspace: Workspace, field: Any) -> Orbitals:
+    """Get from atomic densities to the right region by ADIIS; plain DIIS diverges on complexes."""
+    cycles = min(workspace.attempt.max_scf_cycles, _ADIIS_CYCLES)
+    return iterate(field, None, _ADIIS_GRADIENT, cycles, DIIS=scf.ADIIS, diis_start_cycle=0)
+
+
 def cold_start(workspace: Workspace, field: Any) -> Orbitals:
     """Converge roughly, on the coarse grid, from atomic densities."""
-    cycles = min(workspace.attempt.max_scf_cycles, _DIIS_PATIENCE)
-    return iterate(field, None, COARSE_GRADIENT, cycles, **diis_options(workspace, None))
+    cycles = workspace.attempt.max_scf_cycles
+    found = Descent(field, first_orbitals(workspace, field)).run(COARSE_GRADIENT, cycles)
+    # A descent keeps the symmetry of its start, even if that has filled the wrong orbital.
+    while len(frontier := found.frontier()) == 2:
+        (channel, homo), (other, lumo) = frontier.values()
+        if channel != other or found.energies[channel, homo] < found.energies[channel, lumo]:
+            break
+        refilled = Descent(field, found.swapped(channel, homo, lumo)).run(COARSE_GRADIENT, cycles)
+        if refilled.energy_hartree > found.energy_hartree - _ENERGY_NOISE_HARTREE:
+            break
+        found = refilled
+    return found
 
 
 def converge(workspace: Workspace, field: Any, guess: Orbitals, tolerance: float) -> Orbitals:
@@ -170,23 +204,28 @@ def converge(workspace: Workspace, field: Any, guess: Orbitals, tolerance: float
     attempt = workspace.attempt
     if attempt.restricted_guess:
         guess = guess.spin_pure(workspace.overlap)
-    options = diis_options(workspace, guess)
-    if options and (attempt.hold_occupation or attempt.scf != "second_order"):
+    if attempt.scf != "standard" or attempt.hold_occupation:
+        solve = (
+            _newton
+            if attempt.scf == "second_order"
+            else partial(iterate, **_diis_options(workspace, guess))
+        )
         for _ in range(_REFINEMENTS):
             field._numint.refine(workspace.fine)
-            guess = evaluate(field, guess)
+            guess = _Site(field, guess).canonical()
             if guess.gradient <= tolerance:
                 return guess
-            guess = iterate(field, guess, tolerance / 2, attempt.max_scf_cycles, **options)
+            guess = solve(field, guess, 0.7 * tolerance, attempt.max_scf_cycles)
             if guess.gradient > tolerance:
                 break
         return replace(guess, gradient=np.inf)
+    field._numint.refine(workspace.fine)
     descent = Descent(field, guess)
-    cycles = attempt.max_scf_cycles
     for _ in range(_REFINEMENTS):
-        field._numint.refine(workspace.fine)
-        guess = descent.run(tolerance / 2, cycles, at_once=tolerance)
-        if descent.cycles == 0:
+        guess = descent.orbitals
+        if guess.gradient <= tolerance or descent.cycles == attempt.max_scf_cycles:
             return guess
-        cycles -= descent.cycles
-    return replace(guess, gradient=np.inf)
+        descent.run(0.7 * tolerance, attempt.max_scf_cycles)
+        field._numint.refine(workspace.fine)
+        descent.refresh()
+    return descent.orbitals

@@ -8,22 +8,27 @@ from pyscf import gto, lib
 from pyscf.soscf.newton_ah import gen_g_hop_uhf
 
 from jobflow_chromo.engines.pyscf.orbitals import Orbitals
-from jobflow_chromo.engines.pyscf.solvers import COARSE_GRADIENT, Descent, iterate
+from jobflow_chromo.engines.pyscf.solvers import COARSE_GRADIENT, Descent, first_orbitals, iterate
 from jobflow_chromo.engines.pyscf.workspace import Workspace
-from jobflow_chromo.schemas.calculation import StateCheck
+from jobflow_chromo.schemas.calculation import State, StateCheck
+from jobflow_chromo.schemas.levels import REFERENCE_FUNCTIONAL
 
 SPIN_TOLERANCE = 1.0
 """How far ⟨S²⟩ may lie from S(S+1) (Duan et al., JACS Au, doi:10.1021/jacsau.2c00547)."""
 
 _D_AND_F_BLOCKS = {*range(21, 31), *range(39, 49), *range(57, 81), *range(89, 113)}
-_AVERAGING_HARTREE = 0.01
-_WINDOW_HARTREE = 0.025
-_METAL_WINDOW_HARTREE = 0.12
+# Warm enough that exact exchange can't pull down whichever d orbital is filled first.
+_AVERAGING_HARTREE = 0.04
+# How far an electron is moved, by how many of its two orbitals lie on a metal.
+_WINDOWS_HARTREE = (0.03, 0.09, 0.05)
 _MAX_GUESSES = 6
-# The gradient to which the guesses are taken, and how far above the best they may then lie.
-_HEATS = ((2e-2, 1e-2), (3e-3, 2e-3), (5e-4, 0.0))
+# Each heat: the gradient or the count of steps that ends it, how far above the best (in hartree) a
+# guess may then lie, and how many go on.
+_HEATS = ((2e-2, 7, 1e-2, 3), (3e-3, 16, 1e-3, 2), (1e-3, 30, 0.0, 1))
+_FINAL_GRADIENT = 1e-3
 _UNSTABLE_CURVATURE = -2e-4
 _MAX_ESCAPES = 3
+_SAME_STATE = 0.9
 
 
 def is_contaminated(workspace: Workspace, orbitals: Orbitals) -> bool:
@@ -33,7 +38,7 @@ def is_contaminated(workspace: Workspace, orbitals: Orbitals) -> bool:
 
 
 def lowest_state(
-    workspace: Workspace, field: Any, parent: Orbitals | None
+    workspace: Workspace, state: State, parent: Orbitals | None
 ) -> tuple[Orbitals, StateCheck]:
     """Race several occupations downhill on the coarse grid, and check the winner's stability.
 
@@ -41,32 +46,36 @@ def lowest_state(
     electron more or less, or else those of a smeared calculation.
     """
     cycles = workspace.attempt.max_scf_cycles
+    field = workspace.mean_field(REFERENCE_FUNCTIONAL, state)
     if parent is None:
         smeared = field.copy().smearing(_AVERAGING_HARTREE, fix_spin=True)
         parent = iterate(
-            smeared, None, 3 * COARSE_GRADIENT, min(cycles, 25), damp=0.5, diis_start_cycle=2
+            smeared,
+            first_orbitals(workspace, smeared),
+            5 * COARSE_GRADIENT,
+            min(cycles, 20),
+            diis_start_cycle=0,
         )
     start = parent.refilled(field.mol.nelec)
     if workspace.attempt.restricted_guess:
         start = Orbitals(start.coefficients[[0, 0]], start.occupations, start.energies)
     runners = {name: Descent(field, guess) for name, guess in _guesses(workspace, start)}
-    reached: dict[str, Orbitals] = {}
-    for gradient, margin in _HEATS:
-        reached |= {name: runner.run(gradient, cycles) for name, runner in runners.items()}
-        runners = {
-            name: runners[name]
-            for name in _leaders(workspace, {name: reached[name] for name in runners}, margin)
-        }
-    best = reached[next(iter(runners))]
+    leaders = list(runners.values())
+    for gradient, heat_cycles, margin, places in _HEATS:
+        for runner in leaders:
+            runner.run(gradient, min(cycles, heat_cycles))
+        leaders = _leaders(workspace, leaders, margin)[:places]
+    best = leaders[0].run(_FINAL_GRADIENT, cycles)
+    reached = {name: runner.orbitals for name, runner in runners.items()}
     stable = None
     for escape in range(1, _MAX_ESCAPES + 2):
-        if best.gradient > _HEATS[-1][0]:
+        if best.gradient > _FINAL_GRADIENT:
             break
         curvature, mode = _softest_mode(field, best)
         stable = bool(curvature > _UNSTABLE_CURVATURE)
         if stable or escape > _MAX_ESCAPES:
             break
-        lower = Descent(field, best.rotated(0.3 * mode)).run(_HEATS[-1][0], cycles)
+        lower = Descent(field, best.rotated(0.3 * mode)).run(_FINAL_GRADIENT, cycles)
         reached[f"instability {escape}"] = lower
         if lower.energy_hartree > best.energy_hartree or is_contaminated(workspace, lower):
             break
@@ -94,8 +103,7 @@ def _guesses(workspace: Workspace, start: Orbitals) -> Iterator[tuple[str, Orbit
         holes = [(hole, count) for hole in range(count)]
         particles = [(count - 1, particle) for particle in range(count + 1, len(energies))]
         for hole, particle in holes + particles if 0 < count < len(energies) else []:
-            moved = hole if particle == count else particle
-            window = _METAL_WINDOW_HARTREE if on_metal[moved] else _WINDOW_HARTREE
+            window = _WINDOWS_HARTREE[on_metal[[hole, particle]].sum()]
             moves.append(((energies[particle] - energies[hole]) / window, channel, hole, particle))
     for cost, channel, hole, particle in sorted(moves)[: _MAX_GUESSES - 1]:
         if cost < 1:
@@ -106,18 +114,19 @@ def _guesses(workspace: Workspace, start: Orbitals) -> Iterator[tuple[str, Orbit
             yield name, start.swapped(channel, hole, particle)
 
 
-def _leaders(workspace: Workspace, reached: dict[str, Orbitals], margin: float) -> list[str]:
-    """Name the distinct solutions within `margin` of the lowest, of the right spin if any is."""
-    pure = [name for name in reached if not is_contaminated(workspace, reached[name])]
-    ranked = sorted(pure or reached, key=lambda name: reached[name].energy_hartree)
-    leaders: list[str] = []
-    for name in ranked:
-        close = reached[name].energy_hartree <= reached[ranked[0]].energy_hartree + margin
-        if close and all(
-            reached[name].overlap_with(reached[other], workspace.overlap) < 0.95
-            for other in leaders
+def _leaders(workspace: Workspace, runners: list[Descent], margin: float) -> list[Descent]:
+    """Rank the distinct solutions within `margin` of the lowest, of the right spin if any is."""
+    reached = {runner: runner.orbitals for runner in runners}
+    pure = [runner for runner in runners if not is_contaminated(workspace, reached[runner])]
+    ranked = sorted(pure or runners, key=lambda runner: reached[runner].energy_hartree)
+    leaders: list[Descent] = []
+    for runner in ranked:
+        found = reached[runner]
+        is_close = found.energy_hartree <= reached[ranked[0]].energy_hartree + margin
+        if is_close and all(
+            found.overlap_with(reached[other], workspace.overlap) < _SAME_STATE for other in leaders
         ):
-            leaders.append(name)
+            leaders.append(runner)
     return leaders
 
 
@@ -135,7 +144,7 @@ def _softest_mode(field: Any, orbitals: Orbitals) -> tuple[float, np.ndarray]:
         lambda residual, *_: residual / diagonal,
         tol=1e-4,
         tol_residual=1e-2,
-        max_cycle=30,
+        max_cycle=20,
         max_space=30,
         verbose=0,
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pyscf import dft, scf
 
-from jobflow_chromo.engines.pyscf.basis import build_molecule, in_state
+from jobflow_chromo.engines.pyscf.basis import build_molecule, in_state, owners
 from jobflow_chromo.engines.pyscf.continuum import Continuum
 from jobflow_chromo.engines.pyscf.fitting import FittedIntegrals
 from jobflow_chromo.engines.pyscf.functionals import functional
@@ -32,7 +32,7 @@ class Precision:
 
 
 PRECISIONS = {
-    "default": Precision(np.float32, 1e-7, 1e-5, 0, 3, 3e-4),
+    "default": Precision(np.float32, 1e-7, 1e-5, 0, 3, 7e-4),
     "tight": Precision(np.float64, 1e-11, 1e-9, 1, 5, 1e-5),
 }
 
@@ -58,12 +58,11 @@ class Workspace:
         solvent = job.request.solvent
         self._continuum = solvent and Continuum(self.mol, solvent, self.budget)
 
-    def has_room(self, size_bytes: float) -> bool:
-        """Say whether a passing array of that size fits beside the caches."""
-        return (
-            size_bytes
-            < self.budget.free_bytes + self.attempt.memory_gb * 1e9 * (1 - _CACHE_SHARE) / 2
-        )
+    @property
+    def room_bytes(self) -> float:
+        """How large passing arrays may be, beside the caches."""
+        reserve = self.attempt.memory_gb * 1e9 * (1 - _CACHE_SHARE)
+        return max(self.budget.free_bytes, 0) + reserve / 2
 
     def quadrature(self, level: int) -> Quadrature:
         """Build a grid of one of PySCF's levels."""
@@ -92,10 +91,8 @@ class Workspace:
 
     def shares(self, orbitals: np.ndarray, atoms: list[int]) -> np.ndarray:
         """Return each orbital's Löwdin population on the given atoms."""
-        owner = np.repeat(
-            np.arange(self.mol.natm), np.diff(self.mol.aoslice_by_atom()[:, 2:])[:, 0]
-        )
-        return ((self._overlap_root[np.isin(owner, atoms)] @ orbitals) ** 2).sum(axis=0)
+        rows = owners(self.mol)[:, atoms].any(axis=1)
+        return ((self._overlap_root[rows] @ orbitals) ** 2).sum(axis=0)
 
     def mean_field(self, name: str, state: State) -> Any:
         """Return a Kohn–Sham object for a functional and a state, on the coarse grid."""
