@@ -127,7 +127,7 @@ def _angles_deg(vectors: Floats) -> Floats:
 
 def _lost_ligand(start: _Geometry, end: _Geometry, metals: list[int]) -> str | None:
     for atoms in start.ligands():
-        before, after = (one.ratio[np.ix_(metals, atoms)].min(axis=0) for one in (start, end))
+        before, after = (one.ratio[metals][:, atoms].min(axis=0) for one in (start, end))
         if before.min() < _COORDINATED and after.min() > _LEFT:
             return f"the ligand bound through {start.name(atoms[before.argmin()])} left the metal"
     return None
