@@ -24,6 +24,9 @@ class PySCF(Engine):
         from jobflow_chromo.engines.pyscf.basis import check_basis
         from jobflow_chromo.engines.pyscf.functionals import check_functionals
 
+        wants_triplets = request.excitations and request.excitations.triplets
+        if wants_triplets and request.states[0].multiplicity != 1:
+            return "Triplet excitations need a singlet ground state."
         try:
             check_functionals(request)
             check_basis(request)

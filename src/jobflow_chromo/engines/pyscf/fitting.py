@@ -1,6 +1,7 @@
 """Fitted two-electron integrals, kept in memory and contracted with NumPy's BLAS."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -19,10 +20,12 @@ class PairTensor:
     The rows of each μ lie together, so that a contraction over ν is one matrix product.
     """
 
-    def __init__(self, mol: gto.Mole, auxmol: gto.Mole, pairs: np.ndarray, dtype: type) -> None:
+    def __init__(
+        self, mol: gto.Mole, auxmol: gto.Mole, pairs: np.ndarray, fit: np.ndarray, dtype: type
+    ) -> None:
         self.partners = [np.flatnonzero(row) for row in pairs]
         position = np.cumsum(pairs).reshape(pairs.shape) - 1
-        self.fit = fit = _inverse_root(auxmol.intor("int2c2e", hermi=1))
+        self.fit = fit
         self.size = fit.shape[1]
         self.dtype = dtype
         values: np.ndarray = np.empty((pairs.sum(), self.size), dtype)
@@ -157,30 +160,28 @@ class FittedIntegrals(df.DF):
     def tensor(self, omega: float = 0.0) -> PairTensor | None:
         """Return the integrals of 1/r or of a range-separated operator, if the budget allows."""
         if omega not in self._tensors:
-            # One attenuated operator at a time: each belongs to a single functional.
-            for other in [other for other in self._tensors if other and omega]:
-                if old := self._tensors.pop(other):
-                    self._budget.free_bytes += self._bytes(old.size)
-            self._tensors[omega] = None
-            if self._budget.claim(self._bytes(self.auxmol.nao)):
-                with self.mol.with_range_coulomb(omega), self.auxmol.with_range_coulomb(omega):
-                    new = PairTensor(self.mol, self.auxmol, self._pairs, self._dtype)
-                self._budget.free_bytes += self._bytes(self.auxmol.nao - new.size)
-                self._tensors[omega] = new
+            with self.mol.with_range_coulomb(omega), self.auxmol.with_range_coulomb(omega):
+                fit = _inverse_root(self.auxmol.intor("int2c2e", hermi=1))
+                fits = self._budget.claim(
+                    fit.nbytes + self._pairs.sum() * fit.shape[1] * self.itemsize
+                )
+                self._tensors[omega] = (
+                    PairTensor(self.mol, self.auxmol, self._pairs, fit, self._dtype)
+                    if fits
+                    else None
+                )
         return self._tensors[omega]
 
-    def _bytes(self, columns: int) -> int:
-        return int(self._pairs.sum()) * columns * self.itemsize
-
-    def transform(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    def transform(self, left: np.ndarray, right: np.ndarray, omega: float = 0.0) -> np.ndarray:
         """Return the factor B between two sets of orbitals, shaped i × a × P."""
-        if tensor := self.tensor():
+        if tensor := self.tensor(omega):
             return tensor.transform(left, right)
         width = max(1, int(BLOCK_BYTES / 8 / self.mol.nao**2))
-        parts = [
-            (left.T @ lib.unpack_tril(part) @ right).astype(self._dtype)
-            for part in self.loop(width)
-        ]
+        with self.range_coulomb(omega) if omega else nullcontext(self) as fitted:
+            parts = [
+                (left.T @ lib.unpack_tril(part) @ right).astype(self._dtype)
+                for part in fitted.loop(width)
+            ]
         return np.concatenate([part.transpose(1, 2, 0) for part in parts], axis=2)
 
     def get_jk(

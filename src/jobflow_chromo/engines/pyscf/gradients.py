@@ -45,7 +45,8 @@ def _two_electron(
     """
     mol, auxmol, tensor = integrals.mol, integrals.auxmol, integrals.tensor(omega)
     factors = occupied_factors(density)
-    assert tensor is not None and factors is not None
+    assert tensor
+    assert factors
     exchange *= len(factors) / 2
     total = sum(factor @ factor.T for factor in factors)
     fits = [tensor.fit @ tensor.transform(f, f).reshape(-1, tensor.size).T for f in factors]
@@ -53,7 +54,7 @@ def _two_electron(
         fit.reshape(auxmol.nao, f.shape[1], f.shape[1])
         for fit, f in zip(fits, factors, strict=True)
     ]
-    charge = sum(np.einsum("pii->p", fit) for fit in fits)
+    charge = np.sum([np.einsum("pii->p", fit) for fit in fits], axis=0)
 
     def contract(blocks: Sequence[tuple[int, int]]) -> np.ndarray:
         out = np.zeros((3, mol.nao, auxmol.natm))
@@ -71,7 +72,8 @@ def _two_electron(
         return out
 
     with mol.with_range_coulomb(omega), auxmol.with_range_coulomb(omega):
-        slopes = sum(in_shares(contract, shell_blocks(auxmol, BLOCK_BYTES / 24 / mol.nao**2)))
+        blocks = shell_blocks(auxmol, BLOCK_BYTES / 24 / mol.nao**2)
+        slopes = np.sum(in_shares(contract, blocks), axis=0)
         metric = auxmol.intor("int2c2e_ip1")
     pairs = coulomb * np.outer(charge, charge)
     for fit in fits if exchange else ():

@@ -11,7 +11,7 @@ from pyscf.data.nist import HARTREE2EV
 from jobflow_chromo.engines.pyscf.functionals import functional
 from jobflow_chromo.engines.pyscf.orbitals import Orbitals
 from jobflow_chromo.engines.pyscf.pt2 import pt2_energies
-from jobflow_chromo.engines.pyscf.solvers import cold_start, converge
+from jobflow_chromo.engines.pyscf.solvers import COARSE_GRADIENT, cold_start, converge
 from jobflow_chromo.engines.pyscf.state_search import is_contaminated, lowest_state
 from jobflow_chromo.engines.pyscf.workspace import Workspace
 from jobflow_chromo.schemas.calculation import Failure, Point, State, StateCheck
@@ -35,27 +35,32 @@ class GroundStates:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-
-    def _file(self, state: State) -> Path:
-        """Name the file that keeps a reference, so that a restart needn't search again."""
-        workspace = self.workspace
-        search = workspace.attempt.restricted_guess, workspace.attempt.max_scf_cycles
-        what = workspace.request, state, search, workspace.mol.atom_coords().tolist()
-        return Path(f"reference_{sha256(repr(what).encode()).hexdigest()[:16]}.npz")
-
-    def _keep(self, state: State, orbitals: Orbitals, check: StateCheck) -> None:
-        draft = Path("reference_draft.npz")
-        np.savez(draft, check=check.model_dump_json(), **asdict(orbitals))
-        draft.replace(self._file(state))
+        self._references: dict[Path, tuple[Orbitals, StateCheck]] = {}
 
     def reference(self, state: State) -> tuple[Orbitals, StateCheck]:
         """Return the state's B3LYP orbitals, and how they were found."""
-        if not self._file(state).exists():
+        path = self._file(state)
+        if path not in self._references and path.exists():
+            with np.load(path) as stored:
+                fields = {name: array[()] for name, array in stored.items()}
+            check = StateCheck.model_validate_json(fields.pop("check"))
+            self._references[path] = Orbitals(**fields), check
+        elif path not in self._references:
             self._keep(state, *self._search(state))
-        with np.load(self._file(state)) as stored:
-            fields = {name: array[()] for name, array in stored.items()}
-        check = StateCheck.model_validate_json(fields.pop("check"))
-        return Orbitals(**fields), check
+        return self._references[path]
+
+    def _file(self, state: State) -> Path:
+        workspace = self.workspace
+        what = state, workspace.request, workspace.attempt.restricted_guess, workspace.mol.atom
+        return Path(f"reference_{sha256(repr(what).encode()).hexdigest()[:16]}.npz")
+
+    def _keep(self, state: State, orbitals: Orbitals, check: StateCheck) -> None:
+        """Remember a reference; a converged one also on disk, so that a restart needn't search."""
+        self._references[self._file(state)] = orbitals, check
+        if orbitals.gradient <= COARSE_GRADIENT:
+            draft = Path("reference_draft.npz")
+            np.savez(draft, check=check.model_dump_json(), **asdict(orbitals))
+            draft.replace(self._file(state))
 
     def _search(self, state: State) -> tuple[Orbitals, StateCheck]:
         workspace, first = self.workspace, self.workspace.request.states[0]
@@ -80,10 +85,17 @@ class GroundStates:
         tolerance = workspace.precision.orbital_gradient
         if workspace.request.task != "energy":  # Forces and excitations are first order in it.
             tolerance = min(tolerance, 2e-4)
-        orbitals = converge(workspace, field, start, tolerance)
+        # Until B3LYP has found the state, there is nothing for the others to follow.
+        is_lost = (
+            reference and reference.gradient > COARSE_GRADIENT and name != REFERENCE_FUNCTIONAL
+        )
+        orbitals = start if is_lost else converge(workspace, field, start, tolerance)
         point = Point(functional=name, state=state, state_check=check)
         if orbitals.gradient > tolerance:
-            message = f"The SCF did not converge in {workspace.attempt.max_scf_cycles} cycles."
+            culprit = REFERENCE_FUNCTIONAL if is_lost else name
+            message = (
+                f"The {culprit} SCF did not converge in {workspace.attempt.max_scf_cycles} cycles."
+            )
             point.failure = Failure(kind="scf_not_converged", message=message)
             return Solution(field, orbitals, point)
         point.s_squared = orbitals.s_squared(workspace.overlap)
@@ -99,7 +111,7 @@ class GroundStates:
                 )
                 point.failure = Failure(kind="wrong_state", message=message)
         if is_contaminated(workspace, orbitals):
-            message = f"<S^2> is {point.s_squared:.2f} for multiplicity {state.multiplicity}."
+            message = f"⟨S²⟩ is {point.s_squared:.2f} for multiplicity {state.multiplicity}."
             point.failure = Failure(kind="spin_contamination", message=message)
         solution = Solution(field, orbitals, point)
         if point.failure is None:

@@ -107,7 +107,9 @@ class Quadrature:
         """Return the change of the energy as each atom's functions move over the fixed grid."""
         count = potentials.shape[1]
         weighted = (potentials * self.weights).astype(self._dtype)
-        stack = np.reshape(densities, (-1, self._mol.nao, self._mol.nao)).astype(self._dtype)
+        stack: np.ndarray = np.reshape(densities, (-1, self._mol.nao, self._mol.nao)).astype(
+            self._dtype
+        )
 
         def integrate(blocks: Sequence[_Block]) -> np.ndarray:
             total = np.zeros((3, self._mol.nao))

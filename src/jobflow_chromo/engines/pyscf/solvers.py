@@ -1,6 +1,7 @@
 """Self-consistency: PySCF's DIIS, and a quasi-Newton descent for the states that DIIS loses."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -205,7 +206,7 @@ def converge(workspace: Workspace, field: Any, guess: Orbitals, tolerance: float
     if attempt.restricted_guess:
         guess = guess.spin_pure(workspace.overlap)
     if attempt.scf != "standard" or attempt.hold_occupation:
-        solve = (
+        solve: Callable[..., Orbitals] = (
             _newton
             if attempt.scf == "second_order"
             else partial(iterate, **_diis_options(workspace, guess))

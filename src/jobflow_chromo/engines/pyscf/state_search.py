@@ -37,6 +37,11 @@ def is_contaminated(workspace: Workspace, orbitals: Orbitals) -> bool:
     return abs(orbitals.s_squared(workspace.overlap) - spin * (spin + 1)) > SPIN_TOLERANCE
 
 
+def _is_ruled_out(workspace: Workspace, orbitals: Orbitals) -> bool:
+    """Once the lowest solution has proved contaminated, the search is for the lowest pure one."""
+    return workspace.attempt.restricted_guess and is_contaminated(workspace, orbitals)
+
+
 def lowest_state(
     workspace: Workspace, state: State, parent: Orbitals | None
 ) -> tuple[Orbitals, StateCheck]:
@@ -77,7 +82,7 @@ def lowest_state(
             break
         lower = Descent(field, best.rotated(0.3 * mode)).run(_FINAL_GRADIENT, cycles)
         reached[f"instability {escape}"] = lower
-        if lower.energy_hartree > best.energy_hartree or is_contaminated(workspace, lower):
+        if lower.energy_hartree > best.energy_hartree or _is_ruled_out(workspace, lower):
             break
         best = lower
     guesses = {name: orbitals.energy_hartree for name, orbitals in reached.items()}
@@ -115,9 +120,9 @@ def _guesses(workspace: Workspace, start: Orbitals) -> Iterator[tuple[str, Orbit
 
 
 def _leaders(workspace: Workspace, runners: list[Descent], margin: float) -> list[Descent]:
-    """Rank the distinct solutions within `margin` of the lowest, of the right spin if any is."""
+    """Rank the distinct solutions within `margin` of the lowest."""
     reached = {runner: runner.orbitals for runner in runners}
-    pure = [runner for runner in runners if not is_contaminated(workspace, reached[runner])]
+    pure = [runner for runner in runners if not _is_ruled_out(workspace, reached[runner])]
     ranked = sorted(pure or runners, key=lambda runner: reached[runner].energy_hartree)
     leaders: list[Descent] = []
     for runner in ranked:

@@ -37,7 +37,7 @@ def _energy(job: WorkerInput, result: Result, save: Save) -> None:
     wanted = [(name, state) for state in request.states for name in request.functionals]
     done = [(point.functional, point.state) for point in result.points]
     states = GroundStates(_workspace(job))
-    # The reference comes first; after it, a functional's states share its attenuated integrals.
+    # The reference comes first, so that the others start from its final orbitals.
     for name in sorted(request.functionals, key=lambda name: name != REFERENCE_FUNCTIONAL):
         for state in request.states:
             if (name, state) in done:

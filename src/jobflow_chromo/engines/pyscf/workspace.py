@@ -33,7 +33,7 @@ class Precision:
 
 PRECISIONS = {
     "default": Precision(np.float32, 1e-7, 1e-5, 0, 3, 7e-4),
-    "tight": Precision(np.float64, 1e-11, 1e-9, 1, 5, 1e-5),
+    "tight": Precision(np.float64, 1e-11, 1e-9, 1, 5, 3e-5),
 }
 
 
@@ -52,7 +52,9 @@ class Workspace:
         self.integrals = FittedIntegrals(
             self.mol, self.budget, precision.dtype, precision.pair_cutoff
         )
-        self.integrals.tensor()
+        ranges = {dft.libxc.rsh_coeff(functional(name).xc)[0] for name in self.request.functionals}
+        for omega in sorted(ranges | {0.0}):
+            self.integrals.tensor(omega)
         self.overlap = self.mol.intor_symmetric("int1e_ovlp")
         self._core = scf.hf.get_hcore(self.mol)
         solvent = job.request.solvent
