@@ -1,5 +1,6 @@
 """Find an engine by name, and refuse what it can't do."""
 
+from contextlib import suppress
 from importlib import import_module
 
 from jobflow_chromo.engines.base import Engine
@@ -29,6 +30,9 @@ def require_support(engine: Engine, request: Request) -> None:
         names = [REFERENCE_FUNCTIONAL if f == engine.method else f for f in request.functionals]
         update = {"functionals": names, "basis": request.basis or DEFAULT_BASIS}
         request = request.model_copy(update=update)
-    able = [name for name in _CLASSES if get_engine(name).unsupported(request) is None]
+    able = []
+    for name in _CLASSES:
+        with suppress(InputError):  # One that isn't installed is no help, and not the cause.
+            able += [] if get_engine(name).unsupported(request) else [name]
     advice = f"; use the engine {' or '.join(able)}" if able else ""
     raise InputError(f"{reason.rstrip('.')}{advice}.")

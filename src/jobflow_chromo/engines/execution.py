@@ -160,7 +160,7 @@ def _crash(returncode: int, log: Path) -> Failure:
     if _NO_MEMORY.search(tail):
         return Failure(kind="out_of_memory", message="The worker ran out of memory.")
     if returncode < 0:
-        message = f"The worker was ended by {signal.Signals(-returncode).name}."
+        message = f"The worker was ended by signal {-returncode} ({signal.strsignal(-returncode)})."
         return Failure(kind="killed", message=message)
     last_line = tail.rpartition("\n")[2]
     message = f"The worker stopped with status {returncode}: {last_line}"

@@ -24,6 +24,7 @@ from jobflow_chromo.jobs.geometry import (
     geometry_of,
     remake,
     state_of,
+    to_xyz,
     totals,
 )
 from jobflow_chromo.jobs.ground_state import (
@@ -193,9 +194,10 @@ class ChromophoreMaker(ConsensusMaker):
             },
             cpu_s=cost["cpu_s"],
             details={
-                "xyz": molecule and molecule.to(fmt="xyz"),
+                "xyz": molecule and to_xyz(molecule),
                 "charge": molecule and int(molecule.charge),
                 "isomer": isomer,
+                "r_nd_level": r_nd.level,
                 "gap_ev": gap.gap_ev,
                 "splitting_kcal_mol": spin.splitting_kcal_mol,
                 "remedies": cost["remedies"],

@@ -12,7 +12,14 @@ from jobflow_chromo.chem.sanity import check_structure
 from jobflow_chromo.engines.choice import require_support
 from jobflow_chromo.engines.solvents import find_solvent
 from jobflow_chromo.jobs.cache import run_cached
-from jobflow_chromo.jobs.geometry import PASS_FAILURES_ON, Source, geometry_of, remake, state_of
+from jobflow_chromo.jobs.geometry import (
+    PASS_FAILURES_ON,
+    Source,
+    geometry_of,
+    remake,
+    state_of,
+    to_xyz,
+)
 from jobflow_chromo.jobs.theory import TheoryMaker
 from jobflow_chromo.schemas.calculation import Failure, Point, Request, Result, State, Task
 from jobflow_chromo.schemas.documents import CalculationDoc
@@ -133,7 +140,7 @@ class CalculationMaker(TheoryMaker):
         if self.task == "optimize":
             molecule = remake(molecule, coordinates=result.coordinates_angstrom)
             fields |= {
-                "xyz": molecule.to(fmt="xyz"),
+                "xyz": to_xyz(molecule),
                 "optimization_steps": result.optimization_steps,
             }
         failure = self.failure(result)

@@ -61,6 +61,13 @@ def remake(
     )
 
 
+def to_xyz(molecule: Molecule) -> str:
+    """Write an xyz file whose comment gives the state, so that reading it back needs no options."""
+    count, _, atoms = str(molecule.to(fmt="xyz")).split("\n", 2)
+    state = state_of(molecule)
+    return f"{count}\ncharge={state.charge} multiplicity={state.multiplicity}\n{atoms}\n"
+
+
 def as_document(found: Molecule | Failure) -> MoleculeDoc:
     """Wrap a molecule or a failure for the next job."""
     if isinstance(found, Failure):
