@@ -27,7 +27,7 @@ def load_basis(name: str, symbol: str) -> tuple[list[Any], list[Any]]:
     """
     try:
         shells = gto.basis.load(name, symbol)
-    except (BasisNotFoundError, KeyError, ValueError, FileNotFoundError) as error:
+    except (BasisNotFoundError, AssertionError, KeyError, ValueError, FileNotFoundError) as error:
         raise InputError(f"PySCF finds no basis set {name!r} for {symbol}.") from error
     # PySCF files the potential of an augmented "-pp" set under the plain set's name.
     for source in dict.fromkeys([name, re.sub(r"^aug-?|w?c(?=v.z)", "", name)]):

@@ -85,11 +85,11 @@ class GroundStates:
         tolerance = workspace.precision.orbital_gradient
         if workspace.request.task != "energy":  # Forces and excitations are first order in it.
             tolerance = min(tolerance, 2e-4)
+        follows = reference is not None and name != REFERENCE_FUNCTIONAL
         # Until B3LYP has found the state, there is nothing for the others to follow.
-        is_lost = (
-            reference and reference.gradient > COARSE_GRADIENT and name != REFERENCE_FUNCTIONAL
-        )
-        orbitals = start if is_lost else converge(workspace, field, start, tolerance)
+        is_lost = follows and start.gradient > COARSE_GRADIENT
+        track = follows and state.multiplicity > 1
+        orbitals = start if is_lost else converge(workspace, field, start, tolerance, track)
         point = Point(functional=name, state=state, state_check=check)
         if orbitals.gradient > tolerance:
             culprit = REFERENCE_FUNCTIONAL if is_lost else name

@@ -1,4 +1,4 @@
-"""Self-consistency: PySCF's DIIS, and a quasi-Newton descent for the states that DIIS loses."""
+"""Self-consistency: PySCF's DIIS, and steps of orbital rotation for the states that it loses."""
 
 from collections import deque
 from collections.abc import Callable
@@ -19,6 +19,7 @@ _ENERGY_NOISE_HARTREE = 1e-5
 _ADIIS_CYCLES = 15
 _ADIIS_GRADIENT = 0.3
 _REFINEMENTS = 6
+_TRACKING_CYCLES = 40
 COARSE_GRADIENT = 1e-2
 
 
@@ -94,12 +95,15 @@ class Descent:
             step *= min(1, self._longest / np.linalg.norm(step))
             there = _Site(self._field, here.orbitals.rotated(step))
             self._learn(here, step, there.gradient - here.gradient)
-            if there.energy < here.energy + _ENERGY_NOISE_HARTREE:
+            if self._accepts(there):
                 self._here, self._longest = there, min(2 * self._longest, _LONGEST_STEP)
             else:
                 self._longest = float(np.linalg.norm(step)) / 2
             self.cycles += 1
         return self.orbitals
+
+    def _accepts(self, there: _Site) -> bool:
+        return there.energy < self._here.energy + _ENERGY_NOISE_HARTREE
 
     def _direction(self, here: _Site) -> np.ndarray:
         direction, weights = -here.gradient, []
@@ -116,6 +120,28 @@ class Descent:
         expected = here.hessian_power(step, 1)
         shortfall = 0.01 - step @ change / (step @ expected)
         self._history.append((step, change + max(shortfall, 0) * expected))
+
+
+class Tracking(Descent):
+    """The search for the nearest solution, be it a saddle, by Anderson mixing of the same steps.
+
+    It holds a functional to B3LYP's state. With much exact exchange a delocalised radical is a
+    saddle, which a descent would leave or not, as rounding errors decide.
+    """
+
+    def _accepts(self, there: _Site) -> bool:
+        return True
+
+    def _direction(self, here: _Site) -> np.ndarray:
+        if not self._history:
+            return -here.hessian_power(here.gradient, -1)
+        steps, changes = np.transpose(self._history, (1, 0, 2))
+        scaled = np.array([here.hessian_power(change, -1) for change in changes])
+        weights = np.linalg.lstsq(scaled @ changes.T, scaled @ here.gradient, rcond=1e-12)[0]
+        return weights @ (scaled - steps) - here.hessian_power(here.gradient, -1)
+
+    def _learn(self, here: _Site, step: np.ndarray, change: np.ndarray) -> None:
+        self._history.append((step, change))
 
 
 def iterate(
@@ -197,9 +223,12 @@ def cold_start(workspace: Workspace, field: Any) -> Orbitals:
     return found
 
 
-def converge(workspace: Workspace, field: Any, guess: Orbitals, tolerance: float) -> Orbitals:
+def converge(
+    workspace: Workspace, field: Any, guess: Orbitals, tolerance: float, track: bool = False
+) -> Orbitals:
     """Converge on the fine grid in the attempt's way. The result's `gradient` says if it did.
 
+    With `track`, the nearest solution is tried before the lowest one within reach.
     The iterations run on the corrected coarse grid. They are done once the fine grid agrees.
     """
     attempt = workspace.attempt
@@ -220,13 +249,28 @@ def converge(workspace: Workspace, field: Any, guess: Orbitals, tolerance: float
             if guess.gradient > tolerance:
                 break
         return replace(guess, gradient=np.inf)
+    if track:
+        cycles = min(attempt.max_scf_cycles, _TRACKING_CYCLES)
+        nearest = _refine(workspace, field, Tracking, guess, tolerance, cycles)
+        if nearest.gradient <= tolerance:
+            return nearest
+    return _refine(workspace, field, Descent, guess, tolerance, attempt.max_scf_cycles)
+
+
+def _refine(
+    workspace: Workspace,
+    field: Any,
+    kind: type[Descent],
+    guess: Orbitals,
+    tolerance: float,
+    cycles: int,
+) -> Orbitals:
     field._numint.refine(workspace.fine)
-    descent = Descent(field, guess)
+    solver = kind(field, guess)
     for _ in range(_REFINEMENTS):
-        guess = descent.orbitals
-        if guess.gradient <= tolerance or descent.cycles == attempt.max_scf_cycles:
-            return guess
-        descent.run(0.7 * tolerance, attempt.max_scf_cycles)
+        if solver.orbitals.gradient <= tolerance or solver.cycles == cycles:
+            break
+        solver.run(0.7 * tolerance, cycles)
         field._numint.refine(workspace.fine)
-        descent.refresh()
-    return descent.orbitals
+        solver.refresh()
+    return solver.orbitals
