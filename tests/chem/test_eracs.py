@@ -51,18 +51,9 @@ def brute_force(smiles):
     add("metal_product", whole, [metal])
     add("metal_difference", whole, [metal])
     rest = whole.subgraph(set(whole) - {metal})
-    ligands = [rest.subgraph(atoms).copy() for atoms in nx.connected_components(rest)]
-    for ligand in ligands:
-        for atom in set(whole[metal]) & set(ligand):
-            ligand.nodes[atom]["donor"] = True
-    ligands = sorted(
-        ligands, key=lambda a: sum(nx.is_isomorphic(a, b, node_match=dict.__eq__) for b in ligands)
-    )
-    for role, ligand in (("minority", ligands[0]), ("majority", ligands[2])):
-        donors = set(whole[metal]) & set(ligand)
-        add(f"{role}_ligand_product", ligand, ligand)
-        add(f"{role}_donor_product", ligand, donors, 0.5)
-        add(f"{role}_donor_difference", ligand, donors, 0.5)
+    add("ligand_product", rest, rest, 1 / 3)
+    add("donor_product", rest, whole[metal], 1 / 6)
+    add("donor_difference", rest, whole[metal], 1 / 6)
     values["oxidation_state"] = mol.GetAtomWithIdx(metal).GetFormalCharge()
     values["ligand_charge"] = Chem.GetFormalCharge(mol) - values["oxidation_state"]
     return values
@@ -98,7 +89,7 @@ def test_reference_values_of_iron_tris_bipyridine():
     reference = {
         "complex_product_identity": [61, 138, 246, 366, 474],
         "metal_product_z": [676, 1092, 1872, 2028, 1248],
-        "majority_donor_product_z": [49, 84, 133, 147, 98],
+        "donor_product_z": [49, 84, 133, 147, 98],
     }
     for name, depth in product(reference, range(5)):
-        assert row[f"{name}_{depth}"] == reference[name][depth]
+        assert row[f"{name}_{depth}"] == pytest.approx(reference[name][depth])

@@ -35,11 +35,9 @@ _SCOPES = (
     "complex_product",
     "metal_product",
     "metal_difference",
-    *(
-        f"{role}_{scope}"
-        for role in ("majority", "minority")
-        for scope in ("ligand_product", "donor_product", "donor_difference")
-    ),
+    "ligand_product",
+    "donor_product",
+    "donor_difference",
 )
 
 ERAC_NAMES = (
@@ -151,15 +149,14 @@ class EracTable:
         atoms = shells[..., :1]
         shape = (len(metals), len(ligands))
 
-        major = np.zeros((*shape, len(_SCOPES), MAX_DEPTH + 1, len(PROPERTIES)))
-        minor = major.copy()
+        minor = np.zeros((*shape, len(_SCOPES), MAX_DEPTH + 1, len(PROPERTIES)))
         minor[:, :, 0] = within + 2 * metal * shells
         minor[:, :, 1] = metal * shells
         minor[:, :, 2] = metal * atoms - shells
-        major[:] = 2 * minor
+        minor[:, :, 3:] = free / 3
+        major = 2 * minor
         major[:, :, 0] += 2 * _convolve(shells, shells)
         major[:, :, :2, 0] += metal**2
-        major[:, :, 3:6] = minor[:, :, 6:] = free
 
         charge = np.broadcast_to([ligand.charge for ligand in ligands], shape)
         oxidation_state = np.broadcast_to(np.array(oxidation_states)[:, None], shape)

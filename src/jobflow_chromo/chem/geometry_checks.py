@@ -68,7 +68,7 @@ class _Geometry:
         return [np.flatnonzero(labels == label) for label in np.unique(labels[self.organic])]
 
 
-def check_geometry(start: Molecule, end: Molecule) -> str | None:
+def check_geometry(start: Molecule, end: Molecule, octahedral: bool = True) -> str | None:
     """Say what went wrong between two geometries of a complex, or return None if nothing did.
 
     A single six-coordinate metal gets all the checks: the same six donors, the same bonds in the
@@ -84,12 +84,14 @@ def check_geometry(start: Molecule, end: Molecule) -> str | None:
     start, end
         The same atoms in the same order. The intended donors are ``start.properties["donors"]``,
         as the builder sets it, or else those found in `start`.
+    octahedral
+        False leaves out the limits on angles and lengths.
     """
     symbols = [site.specie.symbol for site in start]
     if symbols != [site.specie.symbol for site in end]:
         raise ValueError("the two geometries must have the same atoms in the same order")
     return check_positions(
-        symbols, start.cart_coords, end.cart_coords, start.properties.get("donors")
+        symbols, start.cart_coords, end.cart_coords, start.properties.get("donors"), octahedral
     )
 
 
@@ -98,6 +100,7 @@ def check_positions(
     start_angstrom: Floats,
     end_angstrom: Floats,
     donors: Sequence[int] | None = None,
+    octahedral: bool = True,
 ) -> str | None:
     """Do `check_geometry` on bare coordinates."""
     if not (metals := metal_atoms(symbols)):
@@ -115,7 +118,7 @@ def check_positions(
     return (
         _changed_donors(end, metal, donors)
         or _changed_bonds(start, end)
-        or _distortion(start, end, metal, donors)
+        or (_distortion(start, end, metal, donors) if octahedral else None)
         or _moved_ligand(start, end)
     )
 

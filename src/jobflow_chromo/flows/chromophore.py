@@ -118,9 +118,7 @@ class ChromophoreMaker(ConsensusMaker):
             return self._flow(complex_)
         if isinstance(complex_, str):
             complex_ = Complex.from_smiles(complex_)
-        symbol, oxidation_state = parse_metal(complex_.metal)
-        if Element(symbol).group - oxidation_state != 6:
-            raise InputError(f"{complex_.metal} is not a d⁶ ion, which this protocol is for.")
+        require_d6(complex_.metal)
         try:
             return self._flow(build_complex(complex_))
         except (BuildError, InputError) as error:
@@ -148,7 +146,9 @@ class ChromophoreMaker(ConsensusMaker):
             high_start = add(self.preoptimizer.make(guess))
         low = add(checked(add(optimizer.make(low_start)), singlet, "singlet"))
         high_start = add(quintet_start(high_start, low))
-        high = add(checked(add(optimizer.make(high_start)), quintet, "quintet"))
+        # xTB twists a third of Fe(II) quintets towards a prism. Such a minimum can still vote.
+        octahedral = optimizer.program.method is None
+        high = add(checked(add(optimizer.make(high_start)), quintet, "quintet", octahedral))
         gap, r_nd = add(gap_maker.make(low)), add(r_nd_maker.make(low))
         energy = add(energy_maker.make(high))
         last = self.collect(gap, r_nd, energy, calculations(jobs), built.properties.get("isomer"))
@@ -222,6 +222,13 @@ class ChromophoreMaker(ConsensusMaker):
         return Flow([excited, last], last.output, f"{self.name} follow-up")
 
 
+def require_d6(metal: str) -> None:
+    """Raise `InputError` unless an ion such as ``Fe(II)`` has six d electrons."""
+    symbol, oxidation_state = parse_metal(metal)
+    if Element(symbol).group - oxidation_state != 6:
+        raise InputError(f"{metal} is not a d⁶ ion, which the chromophore protocol is for.")
+
+
 def _intact(relaxed: Source, start: Molecule, multiplicity: int) -> Molecule:
     """Return a relaxed geometry if it passes the checks, and otherwise the start."""
     state = State(charge=state_of(start).charge, multiplicity=multiplicity)
@@ -245,11 +252,11 @@ def quintet_start(rough: Source, singlet: Source) -> MoleculeDoc:
 
 
 @job(config=PASS_FAILURES_ON)
-def checked(relaxed: Source, built: Molecule, spin: str) -> MoleculeDoc:
+def checked(relaxed: Source, built: Molecule, spin: str, octahedral: bool = True) -> MoleculeDoc:
     """Pass an optimisation on if it is still the complex that was built."""
     found = geometry_of(relaxed)
     if isinstance(found, Molecule):
-        reason = check_geometry(built, found)
+        reason = check_geometry(built, found, octahedral)
         if reason is None:
             return relaxed
         found = Failure(kind="bad_geometry", message=reason)

@@ -46,14 +46,10 @@ class EvaluationMaker(Maker):
 
     def make(self, records: Sequence[Record]) -> list[Flow | Job]:  # type: ignore[override]
         """Make a job for every `pack` records or, if that is 0, a Flow for each."""
+        if not self.pack:
+            return [self._unpacked(record) for record in records]
         plain = [record.model_dump(mode="json") for record in records]
-        if self.pack:
-            return [self.run(plain[i : i + self.pack]) for i in range(0, len(plain), self.pack)]
-        flows = [self._flow(record) for record in records]
-        return [
-            Flow([flow, kept := self.keep(record, flow.output)], kept.output)
-            for record, flow in zip(plain, flows, strict=True)
-        ]
+        return [self.run(plain[i : i + self.pack]) for i in range(0, len(plain), self.pack)]
 
     @job(config=CAMPAIGN_JOB)
     def run(self, records: list[dict[str, Any]]) -> dict[str, int]:
@@ -80,6 +76,13 @@ class EvaluationMaker(Maker):
             and self.objective.is_hit(outcome.properties)
         )
         ledger.add_evaluation(record.pick.id, outcome, hit)
+
+    def _unpacked(self, record: Record) -> Flow:
+        flow = self._flow(record)
+        # Otherwise FireWorks would hold the generation for ever behind one failed job.
+        flow.update_config({"on_missing_references": OnMissing.NONE})
+        kept = self.keep(record.model_dump(mode="json"), flow.output)
+        return Flow([flow, kept], kept.output)
 
     def _flow(self, record: Record) -> Flow | Job:
         try:

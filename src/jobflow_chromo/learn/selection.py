@@ -58,8 +58,7 @@ def pick_by_model(
         pool = _sample(space, taken, max(_SAMPLE, 4 * count), rng)
         return _picks(space, pool[diverse(pool)])
 
-    computed = [[-1.0 if record.status == "failed" else 1.0] for record in records]
-    conditions = np.hstack([2 * _labels(records, requirements) - 1, computed])
+    conditions = _conditions(records, requirements)
     scorer = Scorer(surrogate, objective, features(taken), labels, conditions)
     keep = min(shortlist * count, _MOST_TO_CLUSTER)
     pool, scores = top(len(space), lambda indices: scorer(features(indices)), keep, taken)
@@ -110,6 +109,15 @@ def _indices(records: Sequence[Record]) -> Indices:
 
 def _picks(space: Space, indices: Indices) -> list[Pick]:
     return [Pick(**space.candidate(int(index)).model_dump()) for index in indices]
+
+
+def _conditions(records: Sequence[Record], requirements: Sequence[str]) -> NDArray[np.float64]:
+    """Give ±1 for each requirement, and for having been computed at all."""
+    status = np.array([[record.status] for record in records])
+    met = _labels(records, requirements)
+    # What a finished evaluation leaves undecided can no more make a hit than what it denies.
+    met[np.isnan(met) & (status == "ok")] = 0
+    return 2 * np.hstack([met, status != "failed"]) - 1
 
 
 def _labels(records: Sequence[Record], names: Sequence[str]) -> NDArray[np.float64]:

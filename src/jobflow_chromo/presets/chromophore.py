@@ -11,7 +11,7 @@ from jobflow_chromo.schemas.levels import CONSENSUS_23, DEFAULT_BASIS
 
 WINDOWS: dict[str, dict[str, Bounds]] = {
     "dft": {"gap_ev": (1.5, 3.5), "r_nd": (0.0, 0.307)},
-    "xtb": {"gap_ev": (1.5, 3.5), "r_nd": (0.0, 0.307)},
+    "xtb": {"gap_ev": (3.5, 5.5), "r_nd": (0.0, 0.32)},
 }
 """The paper's window, and one on xTB's own scale (docs/benchmarks.md has its calibration)."""
 
@@ -53,10 +53,12 @@ class File(CampaignFile):
     def parts(self, folder: Path) -> dict[str, Any]:
         """Return the space of complexes, their evaluator and the target window."""
         from jobflow_chromo.chem.ligands import builtin_ligands, read_ligands
-        from jobflow_chromo.flows.chromophore import ChromophoreMaker
+        from jobflow_chromo.flows.chromophore import ChromophoreMaker, require_d6
         from jobflow_chromo.learn.complex_space import ComplexSpace
         from jobflow_chromo.learn.target_window import TargetWindow
 
+        for metal in self.space.metals:
+            require_d6(metal)
         if self.space.ligands is None:
             ligands = builtin_ligands(self.space.max_heavy_atoms)
         else:

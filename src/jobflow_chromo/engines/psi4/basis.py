@@ -42,4 +42,5 @@ def fitting_set(orbitals: str, symbol: str) -> str:
     if number <= _KRYPTON or (has_potential and number <= _RADON):
         return bse.get_basis("def2-universal-jkfit", [symbol], fmt="psi4", header=False)
     shells = bse.read_formatted_basis_str(_shells(orbitals, symbol), "gaussian94")
-    return bse.write_formatted_basis_str(autoaux_basis(shells), "psi4")
+    labels = {"name": symbol, "version": "1", "revision_description": ""}
+    return bse.write_formatted_basis_str(autoaux_basis(shells | labels), "psi4")

@@ -39,8 +39,8 @@ _LACKS = {
 def find_python() -> Path:
     """Return the Python that has Psi4.
 
-    That is the setting ``psi4_python``, else the Python in the prefix of the ``psi4`` program, which
-    is looked for on PATH and then beside the running interpreter.
+    That is the setting ``psi4_python``, else the Python in the prefix of the ``psi4`` program,
+    which is looked for on PATH and then beside the running interpreter.
     """
     if python := Settings().psi4_python:
         if not shutil.which(python):
@@ -92,7 +92,7 @@ class Psi4(Engine):
         return None
 
     def engine_data(self, request: Request) -> dict[str, Any]:
-        """Return each element's orbital and fitting sets, and in a solvent the cavity's radii."""
+        """Return each element's orbital and fitting sets, and in a solvent the cavity."""
         from jobflow_chromo.engines.psi4.basis import fitting_set
 
         orbitals = {symbol: text for symbol, text in _orbital_sets(request).items() if text}
@@ -101,11 +101,7 @@ class Psi4(Engine):
             "fitting": {symbol: fitting_set(text, symbol) for symbol, text in orbitals.items()},
         }
         if request.solvent:
-            # PySCF's cavity, so that both engines describe the same solution.
-            from pyscf.solvent.pcm import modified_Bondi
-
-            numbers = _atomic_numbers(request)
-            data["radii_bohr"] = [1.2 * modified_Bondi[numbers[s]] for s in request.symbols]
+            data["surface"] = _cavity_surface(request)
         return data
 
     def _unsupported_functional(self, name: str, request: Request) -> str | None:
@@ -139,6 +135,18 @@ def _ask(python: Path, functional: str) -> set[str]:
         cause = answer.stderr.strip().rpartition("\n")[2]
         raise InputError(f"{python} can't run Psi4 ({cause}); install it with `{INSTALL_COMMAND}`.")
     return set(json.loads(answer.stdout.splitlines()[-1]))
+
+
+def _cavity_surface(request: Request) -> dict[str, Any]:
+    """Discretise PySCF's cavity, so that both engines describe the same solution."""
+    from pyscf import gto
+    from pyscf.solvent import pcm
+
+    atoms = list(zip(request.symbols, request.coordinates_angstrom, strict=True))
+    mol = gto.M(atom=atoms, basis={"default": [[0, (1.0, 1.0)]]}, spin=None, verbose=0)
+    surface = pcm.gen_surface(mol, ng=194, rad=1.2 * pcm.modified_Bondi)
+    parts = "grid_coords", "norm_vec", "charge_exp", "switch_fun", "area", "R_vdw"
+    return {name: surface[name].tolist() for name in parts}
 
 
 def _atomic_numbers(request: Request) -> dict[str, int]:

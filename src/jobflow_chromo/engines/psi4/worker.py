@@ -1,13 +1,14 @@
 """The Psi4 worker: answers ``input.json`` in the current folder.
 
 It runs in Psi4's own Python, so it imports nothing of this package and handles the documents of
-`jobflow_chromo.schemas.calculation` as plain dictionaries. Given a functional's name as an argument,
-it prints that functional's traits instead.
+`jobflow_chromo.schemas.calculation` as plain dictionaries. Given a functional's name as an
+argument, it prints that functional's traits instead.
 """
 
 import itertools
 import json
 import os
+import re
 import sys
 import threading
 import time
@@ -28,6 +29,8 @@ from psi4 import core
 from psi4.driver.p4util import solvers
 from psi4.driver.procrouting import dft, proc
 from psi4.driver.procrouting.response.scf_products import TDRSCFEngine, TDUSCFEngine
+from scipy.spatial.distance import cdist
+from scipy.special import erf
 
 Array = NDArray[np.float64]
 Json = dict[str, Any]
@@ -46,6 +49,7 @@ SAME_STATE_HARTREE = 5e-5
 UNSTABLE_HARTREE = -5e-4
 """Orbital Hessian eigenvalues above this are the grid's noise along a degeneracy."""
 LAST_ELEMENT_IN_D2 = 54
+SPELLINGS = {name.replace("-", ""): name for name in dft.functionals}
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ PRECISIONS = {
     "screen": Precision(50, 194, 1e-5, 2e-5),
     "search": Precision(50, 194, 1e-6, 3e-6),
     "default": Precision(75, 302, 1e-7, 2e-6),
-    "tight": Precision(99, 590, 3e-8, 5e-7),
+    "tight": Precision(99, 434, 3e-8, 5e-7),
 }
 GEOMETRY_CRITERIA = {
     "default": {"energy": 1e-6, "grms": 3e-4, "gmax": 4.5e-4, "drms": 1.2e-3, "dmax": 1.8e-3},
@@ -83,8 +87,9 @@ def classify(error: Exception) -> Json:
     if isinstance(error, CalculationError):
         return {"kind": error.kind, "message": str(error)}
     traceback.print_exception(error)
+    core.clean_timers()  # One left running would fail every later point.
     text = " ".join(str(error).split())[:300]
-    memory = isinstance(error, MemoryError) or "memory" in text.lower()
+    memory = isinstance(error, MemoryError) or re.search("memory|on core", text, re.I)
     kind = "out_of_memory" if memory else "engine_error"
     return {"kind": kind, "message": f"{type(error).__name__}: {text}"}
 
@@ -147,46 +152,19 @@ class System:
         jk = self._jk[1]
         jk.set_do_K(functional.is_x_hybrid())
         jk.set_do_wK(bool(omega))
+        # It makes room for K and wK only when the number of densities changes, and otherwise writes
+        # out of bounds. Nothing else here asks for three.
+        jk.C_clear()
+        for _ in range(3):
+            jk.C_add(core.Matrix(self.basis.nbf(), 1))
+        jk.compute()
+        jk.C_clear()
         return jk
 
-    def continuum(self, optical: bool = False) -> Any:
-        """Build an IEF-PCM that responds with the static or the optical dielectric constant."""
-        constant = self.request["solvent"]["optical_dielectric" if optical else "static_dielectric"]
-        radii = self.job["engine_data"]["radii_bohr"]
-        spheres = ", ".join(
-            f"{x:.8f}" for x in np.column_stack([self.coordinates_bohr, radii]).flat
-        )
-        psi4.pcm_helper(f"""
-            Units = AU
-            Medium {{
-                SolverType = IEFPCM
-                Solvent = Explicit
-                ProbeRadius = 2.6
-                Green<inside> {{
-                    Type = Vacuum
-                }}
-                Green<outside> {{
-                    Type = UniformDielectric
-                    Eps = {constant:f}
-                    EpsDyn = {constant:f}
-                }}
-            }}
-            Cavity {{
-                Type = GePol
-                Area = 1.0
-                Scaling = False
-                Mode = Explicit
-                Spheres = [{spheres}]
-            }}
-        """)
-        pcm = core.PCM(core.get_local_option("PCM", "PCMSOLVER_PARSED_FNAME"), 0, self.basis)
-        core.prepare_options_for_module("SCF")
-        return pcm
-
     @cached_property
-    def solvent(self) -> Any:
-        """The continuum that the ground state feels."""
-        return self.continuum()
+    def solvent(self) -> "Continuum":
+        """The solvent around this geometry."""
+        return Continuum(self)
 
     @cached_property
     def atom_bases(self) -> tuple[Any, Any]:
@@ -223,6 +201,72 @@ class System:
     def metal_d(self) -> list[Array]:
         """For each transition metal, the rows of `lowdin` that are its d functions."""
         return [self.lowdin[self.functions([atom], 2)] for atom in self.metal_groups]
+
+
+class Continuum:
+    """IEF-PCM on a smooth surface (Lange and Herbert, J. Chem. Phys. 133, 244111).
+
+    It takes the place of Psi4's ddX solver, which is another model. Psi4's PCMSolver is this model,
+    but on most complexes its tessellation has a Coulomb matrix that isn't positive definite.
+    """
+
+    def __init__(self, system: System) -> None:
+        self.basis, self.integrals = system.basis, system.integrals
+        surface = {k: np.array(v) for k, v in system.job["engine_data"]["surface"].items()}
+        self.points, exponents = surface["grid_coords"], surface["charge_exp"]
+        charges = [system.molecule.Z(atom) for atom in range(system.molecule.natom())]
+        self.nuclear = 1 / cdist(self.points, system.coordinates_bohr) @ charges
+
+        identity = np.eye(len(self.points))
+        distance = cdist(self.points, self.points) + identity
+        scaled = distance * np.outer(exponents, exponents) / np.hypot(exponents, exponents[:, None])
+        single = erf(scaled) / distance
+        normals = surface["norm_vec"]
+        heights = self.points @ normals.T - np.sum(self.points * normals, axis=1)
+        double = single - 2 / np.sqrt(np.pi) * scaled * np.exp(-(scaled**2)) / distance
+        double *= heights / distance**2
+        own = exponents * np.sqrt(2 / np.pi)
+        np.fill_diagonal(single, own / surface["switch_fun"])
+        np.fill_diagonal(double, -own / (2 * surface["R_vdw"]))
+        double *= surface["area"] / (2 * np.pi)
+
+        def response(constant: float) -> Array:
+            f = (constant - 1) / (constant + 1)
+            matrix = np.linalg.solve(single - f * double @ single, f * (double - identity))
+            return (matrix + matrix.T) / 2
+
+        solvent = system.request["solvent"]
+        self.static = response(solvent["static_dielectric"])
+        self.optical = response(solvent["optical_dielectric"])
+
+    def _potential(self, density: Array) -> Array:
+        return self.integrals.electrostatic_potential_value(
+            core.Vector.from_array(np.ones(len(self.points))),
+            core.Matrix.from_array(self.points),
+            core.Matrix.from_array((density + density.T) / 2),
+        ).to_array()
+
+    def _operator(self, charges: Array) -> Any:
+        field = core.ExternalPotential()
+        for charge, point in zip(charges, self.points, strict=True):
+            field.addCharge(charge, *point)
+        return field.computePotentialMatrix(self.basis)
+
+    def get_solvation_contributions(self, density: Any, _: None = None) -> tuple[float, Any, None]:
+        """Return the energy and the Fock term of a total density, as Psi4's SCF asks for them."""
+        potential = self.nuclear + self._potential(density.np)
+        charges = self.static @ potential
+        return float(charges @ potential / 2), self._operator(charges), None
+
+    def respond(self, density: Any) -> Any:
+        """Return the Fock term with which the solvent's electrons answer a transition density."""
+        return self._operator(self.optical @ self._potential(np.asarray(density)))
+
+
+def build_functional(name: str, restricted: bool) -> tuple[Any, Any]:
+    """Return a functional and its dispersion correction, wherever its name has its hyphens."""
+    name = name if name in dft.functionals else SPELLINGS[name.replace("-", "")]
+    return proc.build_functional_and_disp(name, restricted)
 
 
 def matrix_power(matrix: Array, power: float) -> Array:
@@ -263,17 +307,19 @@ class KohnSham:
     def __init__(self, system: System, state: Json, name: str, precision: Precision) -> None:
         self.system, self.name, self.precision = system, name, precision
         self.restricted = state["multiplicity"] == 1
+        # Under a core potential, 75 shells leave ωB97X-D a millihartree off; 125 settle it.
+        delicate = "b97" in name and system.basis.has_ECP()
         psi4.set_options(
             {
                 "reference": "rks" if self.restricted else "uks",
-                "dft_radial_points": precision.radial,
+                "dft_radial_points": 125 if delicate else precision.radial,
                 "dft_spherical_points": precision.spherical,
             },
             verbose=0,
         )
         system.molecule.set_molecular_charge(state["charge"])
         system.molecule.set_multiplicity(state["multiplicity"])
-        self.functional, self.dispersion = proc.build_functional_and_disp(name, self.restricted)
+        self.functional, self.dispersion = build_functional(name, self.restricted)
         core.prepare_options_for_module("SCF")
         kind = core.RHF if self.restricted else core.UHF
         self.wfn = wfn = kind(core.Wavefunction(system.molecule, system.basis), self.functional)
@@ -281,7 +327,7 @@ class KohnSham:
         wfn.set_jk(system.coulomb_exchange(self.functional))
         wfn.iteration_energies = []
         if system.request["solvent"]:
-            wfn.set_PCM(system.solvent)
+            wfn.ddx, wfn.ddx_state = system.solvent, None
         if wfn.V_potential():
             wfn.V_potential().build_collocation_cache(int(0.25 * core.get_memory() / 8))
         wfn.form_H()
@@ -326,7 +372,7 @@ class KohnSham:
         return self._copy_orbitals()
 
     def cold_start(self) -> Orbitals:
-        """Relax the atomic guess a little, since DIIS can't be trusted with a complex's first steps."""
+        """Relax the atomic guess a little, since DIIS can go astray in a complex's first steps."""
         guess = self.atomic_guess()
         if self.system.attempt["restricted_guess"] and not self.restricted:
             return guess
@@ -354,7 +400,7 @@ class KohnSham:
         wfn.form_G()
         if self.system.request["solvent"]:
             density = core.Matrix.from_array(wfn.Da().np + wfn.Db().np)
-            solvation, field = wfn.get_PCM().compute_PCM_terms(density, core.PCM.CalcType.Total)
+            solvation, field, _ = wfn.ddx.get_solvation_contributions(density)
             wfn.push_back_external_potential(field)
         wfn.form_F()
         energy = wfn.compute_E() + solvation
@@ -415,7 +461,7 @@ class KohnSham:
     def minimize(
         self, guess: Orbitals, cycles: int, precision: Precision | None = None
     ) -> Solution:
-        """Descend by quasi-Newton orbital rotations, which can neither diverge nor change occupation.
+        """Descend by quasi-Newton orbital rotations, which can't diverge.
 
         Unlike Psi4's own second-order solver, this takes meta-GGAs and never steps uphill.
         """
@@ -788,7 +834,13 @@ class Run:
         self, model: KohnSham, guess: Orbitals | None, check: Json | None, point: Json
     ) -> Solution:
         """Fill in a point. With a state check, hold it to the state of the guess."""
-        solution = model.solve(guess or model.cold_start(), hold=check is not None)
+        start, hold = guess, check is not None
+        if self.request["accuracy"] == "tight":
+            # Most cycles can be spent on a grid with under a quarter of the points.
+            rough = KohnSham(model.system, point["state"], model.name, PRECISIONS["search"])
+            start = rough.solve(guess or rough.cold_start(), hold).orbitals
+            del rough
+        solution = model.solve(start or model.cold_start(), hold)
         if check is not None and guess:
             overlap = least_overlap(model, solution.orbitals, guess)
             point["state_check"] = check | {"reference_overlap": overlap}
@@ -956,6 +1008,28 @@ class Run:
         self.save_orbitals(model, solution, transitions)
 
 
+def add_solvent_response(model: KohnSham, solution: Solution) -> None:
+    """Let the solvent's electrons, but not its nuclei, respond to each transition density."""
+    wfn, solvent = model.wfn, model.system.solvent
+    if model.restricted:
+        wfn.set_external_cpscf_perturbation("PCM", solvent.respond)
+        return
+
+    # For an open shell that hook gives wrong energies: both spins must feel the total density.
+    def products(vectors: list[Any], *options: Any) -> list[Any]:
+        matrices = core.UHF.twoel_Hx(wfn, vectors, *options)
+        stride = 2 * len(matrices) // len(vectors)
+        for k in range(len(vectors) // 2):
+            spins = zip(solution.orbitals, vectors[2 * k :], solution.occupied, strict=False)
+            density = -sum(c[:, :n] @ x.np @ c[:, n:].T for c, x, n in spins)
+            field = solvent.respond(density)
+            for coulomb in matrices[stride * k : stride * k + 2]:
+                coulomb.add(field)
+        return matrices
+
+    wfn.twoel_Hx = products
+
+
 def find_excitations(model: KohnSham, solution: Solution) -> tuple[list[Json], list[Transition]]:
     """Return the excitations, and their natural transition orbitals."""
     system, attempt = model.system, model.system.attempt
@@ -967,8 +1041,7 @@ def find_excitations(model: KohnSham, solution: Solution) -> tuple[list[Json], l
     else:
         engine = TDUSCFEngine(model.wfn, ptype=kind)
     if system.request["solvent"] and not settings["triplets"]:
-        fast = system.continuum(optical=True)
-        model.wfn.set_external_cpscf_perturbation("PCM", fast.compute_V)
+        add_solvent_response(model, solution)
     roots = settings["states"] + max(3, settings["states"] // 5) + attempt["extra_roots"]
     guess = trial_vectors(model, solution, engine, 2 * roots + 4)
     solver = solvers.davidson_solver if kind == "tda" else solvers.hamiltonian_solver
@@ -1015,10 +1088,10 @@ def find_excitations(model: KohnSham, solution: Solution) -> tuple[list[Json], l
 
 def functional_traits(name: str) -> list[str]:
     """List what limits the use of a functional."""
-    if name not in dft.functionals:
+    if name.replace("-", "") not in SPELLINGS:
         return ["unknown"]
     try:
-        functional, dispersion = proc.build_functional_and_disp(name, True)
+        functional, dispersion = build_functional(name, True)
         if dispersion and dispersion.engine != "nl":
             dispersion.compute_energy(psi4.geometry("H 0 0 0\nH 0 0 1"))
     except Exception:
@@ -1059,7 +1132,7 @@ def main() -> None:
             "freeze_core": False,
             "level_shift_cutoff": 1e-4,
             "damping_convergence": 1e-4,
-            "pcm": bool(run.request["solvent"]),
+            "ddx": bool(run.request["solvent"]),
         }
         psi4.set_options(options, verbose=0)
         getattr(run, run.request["task"])()
