@@ -22,17 +22,19 @@ WATER = "O 0 0 0.1173\nH 0 0.7572 -0.4692\nH 0 -0.7572 -0.4692"
 HYDROXYL = "O 0 0 0\nH 0 0 0.9697"
 
 
-def gap_request(atoms: str, multiplicity: int, functionals: tuple[str, ...]) -> Request:
-    """Ask for a neutral molecule, the same less an α electron, and the same plus a β one."""
+def gap_request(
+    atoms: str, charge: int, multiplicity: int, functionals: tuple[str, ...]
+) -> Request:
+    """Ask for a molecule, the same less an α electron, and the same plus a β one."""
     rows = [line.split() for line in atoms.strip().splitlines()]
     ions = abs(multiplicity - 2) + 1
     return Request(
         symbols=[row[0] for row in rows],
         coordinates_angstrom=[row[1:4] for row in rows],
         states=[
-            State(charge=0, multiplicity=multiplicity),
-            State(charge=1, multiplicity=ions),
-            State(charge=-1, multiplicity=ions),
+            State(charge=charge, multiplicity=multiplicity),
+            State(charge=charge + 1, multiplicity=ions),
+            State(charge=charge - 1, multiplicity=ions),
         ],
         functionals=functionals,
         accuracy="tight",
@@ -48,7 +50,8 @@ def gap_ev(result: Result, functional: str) -> float:
     }
     if len(energies) < 3:
         return float("nan")
-    return (energies[1] + energies[-1] - 2 * energies[0]) * constants.hartree2ev
+    anion, own, cation = (energies[charge] for charge in sorted(energies))
+    return (anion + cation - 2 * own) * constants.hartree2ev
 
 
 def main() -> int:
@@ -57,13 +60,13 @@ def main() -> int:
     parser.add_argument("--data", type=Path, required=True, help="holds terachem/xyz")
     parser.add_argument("--results", type=Path, default=Path("engine_agreement"))
     parser.add_argument("--engine", choices=ENGINES, help="only compute, with this engine")
-    parser.add_argument("--system", choices=["water", "hydroxyl", "FeF2(CO)4"], action="append")
+    parser.add_argument("--system", choices=["water", "hydroxyl", "CoCl4(NH3)2-"], action="append")
     arguments = parser.parse_args()
-    complex_ = (arguments.data / "terachem/xyz/c0864_ls.xyz").read_text().split("\n", 2)[2]
+    complex_ = (arguments.data / "terachem/xyz/c0988_ls.xyz").read_text().split("\n", 2)[2]
     systems = {
-        "water": (gap_request(WATER, 1, CONSENSUS_23), 0.005),
-        "hydroxyl": (gap_request(HYDROXYL, 2, CONSENSUS_23), 0.005),
-        "FeF2(CO)4": (gap_request(complex_, 1, ONE_OF_EACH_RUNG), 0.02),
+        "water": (gap_request(WATER, 0, 1, CONSENSUS_23), 0.005),
+        "hydroxyl": (gap_request(HYDROXYL, 0, 2, CONSENSUS_23), 0.005),
+        "CoCl4(NH3)2-": (gap_request(complex_, -1, 1, ONE_OF_EACH_RUNG), 0.02),
     }
     arguments.results.mkdir(parents=True, exist_ok=True)
     agreed = True

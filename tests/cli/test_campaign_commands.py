@@ -58,7 +58,7 @@ def test_a_killed_run_resumes_without_loss_or_repeat_and_can_be_extended(chromo)
     )
     after = calculations("out")
     assert before.items() <= after.items()
-    assert len(after) == 4 * 5  # Two optimisations, the gap, r_ND and the quintet's energy.
+    assert len(after) == 4 * 4  # Two optimisations, the gap and r_ND.
 
     rows = list(csv.DictReader(chromo("export", "out").stdout.splitlines()))
     assert [row["generation"] for row in rows] == ["0", "0", "0", "1"]

@@ -329,8 +329,7 @@ def test_leaving_the_reference_state_is_caught(engine):
     # B3LYP spreads the hole over four atoms; Hartree-Fock slides downhill and puts it on one.
     atoms = "He 0 0 0; He 0 0 2.9; He 0 3.1 0; He 3.3 0 0"
     request = ask(atoms, (1, 2), basis="6-31g", functionals=["hf", "b3lyp"])
-    descending = {"pyscf": "standard", "psi4": "second_order"}[engine.name]
-    result = run_request(engine, request, Attempt(scf=descending))
+    result = run_request(engine, request, Attempt(scf="second_order"))
     assert "wrong_state" in remedied(result)
     slid, reference = result.points
     assert reference.failure is None

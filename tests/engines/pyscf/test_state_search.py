@@ -25,7 +25,7 @@ def hexaaqua_iron(lengths):
 
 def test_the_quintet_is_lower_than_where_a_level_shift_stops_in_any_frame(workspace, answer):
     atoms, state = hexaaqua_iron([2.10, 2.15, 2.16]), State(charge=2, multiplicity=5)
-    space = workspace(atoms, (2, 5), basis="lanl2mb")
+    space = workspace(atoms, (2, 5), basis="lanl2dz")
     found, check = GroundStates(space).reference(state)
     assert check.stable
     assert len(check.guesses) >= 3
@@ -39,7 +39,7 @@ def test_the_quintet_is_lower_than_where_a_level_shift_stops_in_any_frame(worksp
 
     turn = Rotation.from_rotvec([0.3, -1.1, 0.7])
     moved = [(symbol, turn.apply(position) + 3) for symbol, position in reversed(atoms)]
-    first, second = (answer(each, (2, 5), basis="lanl2mb").points[0] for each in (atoms, moved))
+    first, second = (answer(each, (2, 5), basis="lanl2dz").points[0] for each in (atoms, moved))
     assert abs(first.energy_hartree - second.energy_hartree) * KCAL_MOL < 0.1
 
 

@@ -21,7 +21,12 @@ INSTALL_COMMAND = (
     "micromamba create -p ./.conda -c conda-forge python=3.12 psi4 dftd3-python geometric"
 )
 
-_WORKER = Path(__file__).with_name("worker.py")
+_WORKER = (
+    "-I",
+    "-c",
+    f"import runpy, sys; sys.path.append({str(Path(__file__).parent)!r}); "
+    "runpy.run_module('worker', run_name='__main__')",
+)
 _LAST_ELEMENT_IN_D2 = 54
 _RUNG_TRAITS = {"meta-gga": "meta", "meta-hybrid": "meta", "double-hybrid": "pt2"}
 # The usual functionals are described here, so that checking a request needn't start Psi4.
@@ -50,8 +55,8 @@ def find_python() -> Path:
             )
         return Path(str(shutil.which(python))).absolute()
     program = shutil.which("psi4") or shutil.which("psi4", path=Path(sys.executable).parent)
-    if program and (python := Path(program).resolve().with_name("python")).exists():
-        return python
+    if program and (beside := Path(program).resolve().with_name("python")).exists():
+        return beside
     raise InputError(
         f"Psi4 was not found; install it with `{INSTALL_COMMAND}` "
         "and set CHROMO_PSI4_PYTHON to .conda/bin/python."
@@ -66,7 +71,7 @@ class Psi4(Engine):
 
     def command(self) -> list[str]:
         """Return the command that starts the worker, isolated from this Python's packages."""
-        return [str(find_python()), "-I", str(_WORKER)]
+        return [str(find_python()), *_WORKER]
 
     def environment(self, threads: int) -> dict[str, str]:
         """Return the thread counts, a PATH with the prefix's programs, and the scratch folder."""
@@ -125,7 +130,7 @@ def _ask(python: Path, functional: str) -> set[str]:
     """Start Psi4 to learn a functional's traits."""
     with tempfile.TemporaryDirectory() as folder:
         answer = subprocess.run(
-            [python, "-I", _WORKER, functional],
+            [python, *_WORKER, functional],
             cwd=folder,
             env=os.environ | Psi4().environment(1),
             capture_output=True,

@@ -13,11 +13,20 @@ from pyscf import df, gto, lib, scf
 from jobflow_chromo.engines.pyscf.basis import fitting_basis, shell_blocks
 from jobflow_chromo.engines.pyscf.resources import BLOCK_BYTES, Budget, for_each, in_shares
 
+_LEADING_WEIGHT = 3e-3
+"""Of a natural auxiliary function, in hartree. The rest move a gap between states by 0.2 mEh."""
+_SORTING_ROWS = 2048
+
 
 class PairTensor:
     """The factor B of (μν|κλ) = Σ_P B[μν, P] B[κλ, P], for the pairs μν that overlap.
 
     The rows of each μ lie together, so that a contraction over ν is one matrix product.
+
+    Attributes
+    ----------
+    leading
+        How many of the P go into `exchange` by default: all, until `sort` is called.
     """
 
     def __init__(
@@ -26,9 +35,10 @@ class PairTensor:
         self.partners = [np.flatnonzero(row) for row in pairs]
         position = np.cumsum(pairs).reshape(pairs.shape) - 1
         self.fit = fit
-        self.size = fit.shape[1]
+        self.size = self.leading = fit.shape[1]
         self.dtype = dtype
         values: np.ndarray = np.empty((pairs.sum(), self.size), dtype)
+        self._values, self._position = values, position
         self.rows = np.split(values, np.cumsum(pairs.sum(axis=1))[:-1])
         self._lower = [(nu[nu <= mu]) for mu, nu in enumerate(self.partners)]
         self._anchor: tuple[np.ndarray, np.ndarray] | None = None
@@ -47,6 +57,39 @@ class PairTensor:
 
         for_each(fill, shell_blocks(mol, min(16, BLOCK_BYTES / 8 / mol.nao / auxmol.nao)))
 
+    def sort(self, norms: np.ndarray) -> None:
+        """Turn the P into natural auxiliary functions (Kállay, doi:10.1063/1.4905005).
+
+        A universal fitting set is far larger than a small basis needs, so the leading two fifths
+        then carry nearly all of exchange. `norms` are those of the basis functions.
+        """
+        mu = np.repeat(np.arange(len(self.rows)), [len(nu) for nu in self._lower])
+        nu = np.concatenate(self._lower)
+        lower, upper = self._position[mu, nu], self._position[nu, mu]
+        scale = (np.where(mu == nu, 1, 2**0.5) / norms[mu] / norms[nu]).astype(self.dtype)
+        blocks = np.array_split(np.arange(len(mu)), 1 + len(mu) // _SORTING_ROWS)
+
+        def gram(share: Sequence[np.ndarray]) -> np.ndarray:
+            total: np.ndarray = np.zeros((self.size, self.size), self.dtype)
+            for block in share:
+                rows = self._values[lower[block]] * scale[block, None]
+                total += rows.T @ rows
+            return total
+
+        weights, vectors = scipy.linalg.eigh(-sum(in_shares(gram, blocks)), driver="evd")
+        # Single precision leaves the vectors too far from orthonormal for the Coulomb energy.
+        exact = vectors.astype(float)
+        exact = exact @ (1.5 * np.eye(self.size) - 0.5 * exact.T @ exact)
+        turn: np.ndarray = exact.astype(self.dtype)
+
+        def rotate(block: np.ndarray) -> None:
+            rows = self._values[lower[block]] @ turn
+            self._values[lower[block]] = self._values[upper[block]] = rows
+
+        for_each(rotate, blocks)
+        self.fit = self.fit @ exact
+        self.leading = int(np.sum(-weights > _LEADING_WEIGHT))
+
     def _half_transform(self, orbitals: np.ndarray, part: slice = slice(None)) -> np.ndarray:
         """Return Σ_ν C[ν, i] B[μν, P] for a part of the P, shaped μ × i × P."""
         orbitals = np.ascontiguousarray(orbitals, self.dtype)
@@ -64,18 +107,21 @@ class PairTensor:
         def fill(part: slice) -> None:
             out[:, :, part] = bra @ self._half_transform(left, part).transpose(1, 0, 2)
 
-        for_each(fill, self._parts(left.shape[1]))
+        for_each(fill, self._parts(left.shape[1], 0, self.size))
         return out
 
-    def _parts(self, orbital_count: int) -> list[slice]:
-        """Cut the P into parts whose half transforms stay small."""
+    def _parts(self, orbital_count: int, start: int, stop: int) -> list[slice]:
+        """Cut a range of the P into parts whose half transforms stay small."""
         width = int(np.clip(BLOCK_BYTES / 4 / len(self.rows) / max(orbital_count, 1), 128, 384))
         threads = lib.num_threads()
-        count = -(-self.size // (width * threads)) * threads
-        return [slice(*ends) for ends in pairwise(np.linspace(0, self.size, count + 1, dtype=int))]
+        count = -(-(stop - start) // (width * threads)) * threads
+        return [slice(*ends) for ends in pairwise(np.linspace(start, stop, count + 1, dtype=int))]
 
-    def exchange(self, left: np.ndarray, right: np.ndarray | None = None) -> np.ndarray:
-        """Return K for the density `left @ right.T`, or for `left @ left.T`."""
+    def exchange(
+        self, left: np.ndarray, right: np.ndarray | None = None, rest: bool = False
+    ) -> np.ndarray:
+        """Return K for `left @ right.T` or `left @ left.T`, from the leading P or the `rest`."""
+        ends = (self.leading, self.size) if rest else (0, self.leading)
         count = len(self.rows)
 
         def contract(parts: Sequence[slice]) -> np.ndarray:
@@ -86,7 +132,7 @@ class PairTensor:
                 total += bra @ ket.T
             return total
 
-        return np.sum(in_shares(contract, self._parts(left.shape[1])), axis=0)
+        return np.sum(in_shares(contract, self._parts(left.shape[1], *ends)), axis=0)
 
     def coulomb(self, densities: np.ndarray, dtype: type | None = None) -> np.ndarray:
         """Return J for each of a stack of densities."""
@@ -161,7 +207,12 @@ class FittedIntegrals(df.DF):
         """Return the integrals of 1/r or of a range-separated operator, if the budget allows."""
         if omega not in self._tensors:
             with self.mol.with_range_coulomb(omega), self.auxmol.with_range_coulomb(omega):
-                fit = _inverse_root(self.auxmol.intor("int2c2e", hermi=1))
+                metric = self.auxmol.intor("int2c2e", hermi=1)
+                if self.mol.cart:  # The fitting set is spherical, which libcint can't mix with it.
+                    pure = self.auxmol.cart2sph_coeff()
+                    fit = pure @ _inverse_root(pure.T @ metric @ pure)
+                else:
+                    fit = _inverse_root(metric)
                 fits = self._budget.claim(
                     fit.nbytes + self._pairs.sum() * fit.shape[1] * self.itemsize
                 )
@@ -171,6 +222,15 @@ class FittedIntegrals(df.DF):
                     else None
                 )
         return self._tensors[omega]
+
+    def remaining_exchange(self, density: Any) -> np.ndarray | float:
+        """Return the part of K that `get_jk` leaves out once the tensor is sorted."""
+        tensor = self.tensor()
+        if tensor is None or tensor.leading == tensor.size:
+            return 0.0
+        factors = occupied_factors(density)
+        assert factors
+        return np.reshape([tensor.exchange(factor, rest=True) for factor in factors], density.shape)
 
     def transform(self, left: np.ndarray, right: np.ndarray, omega: float = 0.0) -> np.ndarray:
         """Return the factor B between two sets of orbitals, shaped i × a × P."""

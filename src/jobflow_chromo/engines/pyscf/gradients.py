@@ -16,7 +16,7 @@ from jobflow_chromo.engines.pyscf.workspace import Workspace
 def nuclear_gradient(workspace: Workspace, field: Any, orbitals: Orbitals) -> np.ndarray:
     """Return the self-consistent energy's gradient in hartree per bohr, on a fixed grid."""
     method = orbitals.install(field).nuc_grad_method()
-    method.grids = workspace.fine.grids
+    method.grids = workspace.final_grid(field).grids
     integrals, density = workspace.integrals, field.make_rdm1()
     omega, long_range, short_range = field._numint.rsh_and_hybrid_coeff(field.xc)
     pair_bytes = 8 * integrals.auxmol.nao * sum(count**2 for count in orbitals.counts)
@@ -28,7 +28,7 @@ def nuclear_gradient(workspace: Workspace, field: Any, orbitals: Orbitals) -> np
         auxbasis_response=False,
         get_veff=lambda *_: np.zeros((*density.shape[:-2], 3, *workspace.overlap.shape)),
     )
-    total = method.kernel() + field._numint.gradient(workspace.fine, field.xc, density)
+    total = method.kernel() + field._numint.gradient(workspace.final_grid(field), field.xc, density)
     total += _two_electron(integrals, density, 0.0, 1.0, short_range)
     if omega:
         total += _two_electron(integrals, density, omega, 0.0, long_range - short_range)

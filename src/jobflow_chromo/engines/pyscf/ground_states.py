@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from pyscf.data.nist import HARTREE2EV
 
+from jobflow_chromo.engines.pyscf.experience import Experience
 from jobflow_chromo.engines.pyscf.functionals import functional
 from jobflow_chromo.engines.pyscf.orbitals import Orbitals
 from jobflow_chromo.engines.pyscf.pt2 import pt2_energies
@@ -36,6 +37,7 @@ class GroundStates:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self._references: dict[Path, tuple[Orbitals, StateCheck]] = {}
+        self._experience: dict[tuple[int, int], Experience] = {}
 
     def reference(self, state: State) -> tuple[Orbitals, StateCheck]:
         """Return the state's B3LYP orbitals, and how they were found."""
@@ -89,7 +91,20 @@ class GroundStates:
         # Until B3LYP has found the state, there is nothing for the others to follow.
         is_lost = follows and start.gradient > COARSE_GRADIENT
         track = follows and state.multiplicity > 1
-        orbitals = start if is_lost else converge(workspace, field, start, tolerance, track)
+        drift, experience = 0.0, None
+        if follows and not is_lost and workspace.request.task == "energy":
+            first, parent = workspace.request.states[0], None
+            experience = self._experience.setdefault(
+                (state.charge, state.multiplicity), Experience(start, workspace.overlap)
+            )
+            if state != first:
+                parent = self._experience.get((first.charge, first.multiplicity))
+            start = experience.guess(name, field, parent)
+            if name != workspace.request.functionals[0]:  # Whose orbital energies are the result.
+                drift = workspace.precision.drift_hartree
+                if not functional(name).pt2:  # Which is first order in the orbitals' error.
+                    tolerance = workspace.precision.follower_gradient
+        orbitals = start if is_lost else converge(workspace, field, start, tolerance, track, drift)
         point = Point(functional=name, state=state, state_check=check)
         if orbitals.gradient > tolerance:
             culprit = REFERENCE_FUNCTIONAL if is_lost else name
@@ -116,6 +131,8 @@ class GroundStates:
         solution = Solution(field, orbitals, point)
         if point.failure is None:
             report_energies(workspace, solution)
+            if experience:
+                experience.learn(name, orbitals)
         return solution
 
 

@@ -92,6 +92,17 @@ class Orbitals:
             rotated.append(coefficients + np.hstack(change))
         return type(self)(np.array(rotated), self.occupations, self.energies)
 
+    def angles_to(self, other: Self, overlap: np.ndarray) -> np.ndarray:
+        """Return the angles with which `rotated` gives another determinant."""
+        angles = []
+        for own, count, occupied in zip(
+            self.coefficients, self.counts, other.occupied, strict=True
+        ):
+            kept, moved = np.split(own.T @ overlap @ occupied, [count])
+            left, tangent, right = np.linalg.svd(moved @ np.linalg.inv(kept), full_matrices=False)
+            angles.append(left * np.arctan(tangent) @ right)
+        return np.concatenate(angles, axis=None)
+
     def blocks(self, vector: np.ndarray) -> list[np.ndarray]:
         """Split a vector over rotations into each channel's virtual × occupied block."""
         shapes = [(self.energies.shape[1] - count, count) for count in self.counts]

@@ -10,7 +10,7 @@ from pyscf import dft, gto
 from scipy.spatial import KDTree
 
 from jobflow_chromo.engines.pyscf.basis import owners
-from jobflow_chromo.engines.pyscf.fitting import occupied_factors
+from jobflow_chromo.engines.pyscf.fitting import FittedIntegrals, occupied_factors
 from jobflow_chromo.engines.pyscf.resources import Budget, for_each, in_shares
 
 _BLOCK_POINTS = 768
@@ -135,10 +135,12 @@ class GridIntegrator(dft.numint.NumInt):
 
     It works on a coarse grid. After `refine`, the next density is also integrated on the fine
     grid, and the difference corrects the coarse grid's results from then on: exactly at that
-    density, and to first order around it.
+    density, and to first order around it. The exchange that the fitted integrals leave out of the
+    iterations is part of that correction.
     """
 
-    def __init__(self, coarse: Quadrature) -> None:
+    def __init__(self, coarse: Quadrature, integrals: FittedIntegrals) -> None:
+        self._integrals = integrals
         self._working = self.response = coarse
         self._fine: Quadrature | None = None
         self._correction: tuple[float, Any] = 0.0, 0.0
@@ -166,6 +168,12 @@ class GridIntegrator(dft.numint.NumInt):
         energy, matrices = self._integrate(self._working, xc, dms)
         if self._fine is not None:
             fine_energy, fine_matrices = self._integrate(self._fine, xc, dms)
+            omega, long_range, short_range = self.rsh_and_hybrid_coeff(xc)
+            if short_range and (long_range or not omega):  # Otherwise PySCF asks for no full K.
+                share = short_range / (2 if np.ndim(dms) == 2 else 1)
+                exchange = share * self._integrals.remaining_exchange(dms)
+                fine_energy -= np.sum(exchange * np.asarray(dms)) / 2
+                fine_matrices -= exchange
             slope = fine_matrices - matrices
             self._correction = fine_energy - energy - np.vdot(slope, dms), slope
             self._fine = None

@@ -24,7 +24,7 @@ def smear(workspace: Workspace, name: str, state: State) -> Solution:
     orbitals = first_orbitals(workspace, field)
     for gradient in (COARSE_GRADIENT, 10 * tolerance, tolerance):
         orbitals = iterate(field, orbitals, gradient, attempt.max_scf_cycles, **options)
-        field._numint.refine(workspace.fine)
+        field._numint.refine(workspace.final_grid(field))
     solution = Solution(field, orbitals, Point(functional=name, state=state))
     if orbitals.gradient > tolerance:
         message = f"The smeared SCF did not converge in {attempt.max_scf_cycles} cycles."

@@ -23,7 +23,7 @@ _TRACKING_CYCLES = 40
 COARSE_GRADIENT = 1e-2
 
 
-class _Site:
+class Site:
     """A determinant's energy, with its gradient and an approximate Hessian over rotations."""
 
     def __init__(self, field: Any, orbitals: Orbitals) -> None:
@@ -73,7 +73,7 @@ class Descent:
     """
 
     def __init__(self, field: Any, guess: Orbitals) -> None:
-        self._field, self._here = field, _Site(field, guess)
+        self._field, self._here = field, Site(field, guess)
         self._history: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=30)
         self._longest = _LONGEST_STEP
         self.cycles = 0
@@ -85,7 +85,7 @@ class Descent:
 
     def refresh(self) -> None:
         """Evaluate the present orbitals again, after a change of grid."""
-        self._here = _Site(self._field, self._here.orbitals)
+        self._here = Site(self._field, self._here.orbitals)
 
     def run(self, tolerance: float, max_cycles: int) -> Orbitals:
         """Descend until the gradient is within `tolerance`, or all runs add up to `max_cycles`."""
@@ -93,7 +93,7 @@ class Descent:
             here = self._here
             step = self._direction(here)
             step *= min(1, self._longest / np.linalg.norm(step))
-            there = _Site(self._field, here.orbitals.rotated(step))
+            there = Site(self._field, here.orbitals.rotated(step))
             self._learn(here, step, there.gradient - here.gradient)
             if self._accepts(there):
                 self._here, self._longest = there, min(2 * self._longest, _LONGEST_STEP)
@@ -102,10 +102,10 @@ class Descent:
             self.cycles += 1
         return self.orbitals
 
-    def _accepts(self, there: _Site) -> bool:
+    def _accepts(self, there: Site) -> bool:
         return there.energy < self._here.energy + _ENERGY_NOISE_HARTREE
 
-    def _direction(self, here: _Site) -> np.ndarray:
+    def _direction(self, here: Site) -> np.ndarray:
         direction, weights = -here.gradient, []
         for step, change in reversed(self._history):
             weights.append(step @ direction / (step @ change))
@@ -115,7 +115,7 @@ class Descent:
             direction += (weight - change @ direction / (step @ change)) * step
         return direction
 
-    def _learn(self, here: _Site, step: np.ndarray, change: np.ndarray) -> None:
+    def _learn(self, here: Site, step: np.ndarray, change: np.ndarray) -> None:
         # Near a saddle, record a slight positive curvature: the next step is then a long one.
         expected = here.hessian_power(step, 1)
         shortfall = 0.01 - step @ change / (step @ expected)
@@ -129,10 +129,10 @@ class Tracking(Descent):
     saddle, which a descent would leave or not, as rounding errors decide.
     """
 
-    def _accepts(self, there: _Site) -> bool:
+    def _accepts(self, there: Site) -> bool:
         return True
 
-    def _direction(self, here: _Site) -> np.ndarray:
+    def _direction(self, here: Site) -> np.ndarray:
         if not self._history:
             return -here.hessian_power(here.gradient, -1)
         steps, changes = np.transpose(self._history, (1, 0, 2))
@@ -140,7 +140,7 @@ class Tracking(Descent):
         weights = np.linalg.lstsq(scaled @ changes.T, scaled @ here.gradient, rcond=1e-12)[0]
         return weights @ (scaled - steps) - here.hessian_power(here.gradient, -1)
 
-    def _learn(self, here: _Site, step: np.ndarray, change: np.ndarray) -> None:
+    def _learn(self, here: Site, step: np.ndarray, change: np.ndarray) -> None:
         self._history.append((step, change))
 
 
@@ -178,7 +178,7 @@ def _newton(field: Any, guess: Orbitals, tolerance: float, max_cycles: int) -> O
     )
     solver.kernel(*guess.for_pyscf())
     rotated = np.reshape(solver.mo_coeff, guess.coefficients.shape)
-    return _Site(field, replace(guess, coefficients=rotated)).canonical()
+    return Site(field, replace(guess, coefficients=rotated)).canonical()
 
 
 def _diis_options(workspace: Workspace, guess: Orbitals) -> dict[str, Any]:
@@ -224,12 +224,18 @@ def cold_start(workspace: Workspace, field: Any) -> Orbitals:
 
 
 def converge(
-    workspace: Workspace, field: Any, guess: Orbitals, tolerance: float, track: bool = False
+    workspace: Workspace,
+    field: Any,
+    guess: Orbitals,
+    tolerance: float,
+    track: bool = False,
+    drift_hartree: float = 0.0,
 ) -> Orbitals:
     """Converge on the fine grid in the attempt's way. The result's `gradient` says if it did.
 
     With `track`, the nearest solution is tried before the lowest one within reach.
-    The iterations run on the corrected coarse grid. They are done once the fine grid agrees.
+    The iterations run on the corrected coarse grid. They are done once the fine grid agrees, or
+    the energy has moved by less than `drift_hartree` since it was last asked.
     """
     attempt = workspace.attempt
     if attempt.restricted_guess:
@@ -241,8 +247,8 @@ def converge(
             else partial(iterate, **_diis_options(workspace, guess))
         )
         for _ in range(_REFINEMENTS):
-            field._numint.refine(workspace.fine)
-            guess = _Site(field, guess).canonical()
+            field._numint.refine(workspace.final_grid(field))
+            guess = Site(field, guess).canonical()
             if guess.gradient <= tolerance:
                 return guess
             guess = solve(field, guess, 0.7 * tolerance, attempt.max_scf_cycles)
@@ -251,10 +257,11 @@ def converge(
         return replace(guess, gradient=np.inf)
     if track:
         cycles = min(attempt.max_scf_cycles, _TRACKING_CYCLES)
-        nearest = _refine(workspace, field, Tracking, guess, tolerance, cycles)
+        nearest = _refine(workspace, field, Tracking, guess, tolerance, cycles, drift_hartree)
         if nearest.gradient <= tolerance:
             return nearest
-    return _refine(workspace, field, Descent, guess, tolerance, attempt.max_scf_cycles)
+    cycles = attempt.max_scf_cycles
+    return _refine(workspace, field, Descent, guess, tolerance, cycles, drift_hartree)
 
 
 def _refine(
@@ -264,13 +271,17 @@ def _refine(
     guess: Orbitals,
     tolerance: float,
     cycles: int,
+    drift_hartree: float,
 ) -> Orbitals:
-    field._numint.refine(workspace.fine)
+    field._numint.refine(workspace.final_grid(field))
     solver = kind(field, guess)
     for _ in range(_REFINEMENTS):
-        if solver.orbitals.gradient <= tolerance or solver.cycles == cycles:
+        anchor = solver.orbitals
+        if anchor.gradient <= tolerance or solver.cycles == cycles:
             break
-        solver.run(0.7 * tolerance, cycles)
-        field._numint.refine(workspace.fine)
+        found = solver.run(tolerance if drift_hartree else 0.7 * tolerance, cycles)
+        if abs(found.energy_hartree - anchor.energy_hartree) < drift_hartree:
+            break
+        field._numint.refine(workspace.final_grid(field))
         solver.refresh()
     return solver.orbitals

@@ -17,6 +17,7 @@ from jobflow_chromo.schemas.calculation import State, WorkerInput
 
 _CACHE_SHARE = 0.75
 _INTERPRETER_BYTES = 3e8
+_SCAN = {dft.libxc.XC_CODES[name] for name in ("MGGA_X_SCAN", "HYB_MGGA_X_SCAN0", "MGGA_X_REVSCAN")}
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,15 @@ class Precision:
     coarse_level: int
     fine_level: int
     orbital_gradient: float
+    follower_gradient: float
+    """For a functional of which the energy is wanted, whose error is second order in this."""
+    drift_hartree: float
+    """How far such an energy may move on the corrected coarse grid before the fine one is asked."""
 
 
 PRECISIONS = {
-    "default": Precision(np.float32, 1e-7, 1e-5, 0, 3, 7e-4),
-    "tight": Precision(np.float64, 1e-11, 1e-9, 1, 5, 3e-5),
+    "default": Precision(np.float32, 1e-7, 1e-5, 0, 3, 7e-4, 2e-3, 1e-3),
+    "tight": Precision(np.float64, 1e-11, 1e-9, 1, 5, 3e-5, 3e-5, 1e-7),
 }
 
 
@@ -56,6 +61,8 @@ class Workspace:
         for omega in sorted(ranges | {0.0}):
             self.integrals.tensor(omega)
         self.overlap = self.mol.intor_symmetric("int1e_ovlp")
+        if job.request.task == "energy" and (tensor := self.integrals.tensor()):
+            tensor.sort(np.sqrt(self.overlap.diagonal()))
         self._core = scf.hf.get_hcore(self.mol)
         solvent = job.request.solvent
         self._continuum = solvent and Continuum(self.mol, solvent, self.budget)
@@ -66,13 +73,17 @@ class Workspace:
         reserve = self.attempt.memory_gb * 1e9 * (1 - _CACHE_SHARE)
         return max(self.budget.free_bytes, 0) + reserve / 2
 
-    def quadrature(self, level: int) -> Quadrature:
-        """Build a grid of one of PySCF's levels."""
+    def quadrature(self, level: int, radial_factor: int = 1) -> Quadrature:
+        """Build a grid of one of PySCF's levels, or one with a multiple of its shells."""
         grids = dft.Grids(self.mol).set(level=level)
         cutoff = self.precision.value_cutoff
         if level == 0:  # PySCF's own level 0 is too coarse to order d occupations.
             grids.atom_grid = {symbol: _coarse_grid(symbol) for symbol in self.mol.elements}
             cutoff *= 10
+        elif radial_factor > 1:
+            grids.radi_method = lambda shells, *atom, **_: dft.treutler(
+                radial_factor * shells, *atom
+            )
         return Quadrature(grids, self.budget, self.precision.dtype, cutoff)
 
     @cached_property
@@ -84,6 +95,15 @@ class Workspace:
     def fine(self) -> Quadrature:
         """The grid that results are given on."""
         return self.quadrature(self.precision.fine_level)
+
+    @cached_property
+    def _dense(self) -> Quadrature:
+        return self.quadrature(self.precision.fine_level - 1, radial_factor=3)
+
+    def final_grid(self, field: Any) -> Quadrature:
+        """Return `fine`, or for SCAN one with more shells: on `fine` its gaps are 0.01 eV off."""
+        terms = {term for term, _ in dft.libxc.parse_xc(field.xc)[1]}
+        return self._dense if terms & _SCAN else self.fine
 
     @cached_property
     def _overlap_root(self) -> np.ndarray:
@@ -104,7 +124,7 @@ class Workspace:
         field.set(chkfile=None, conv_check=False, disp=False, grids=self.coarse.grids)
         field.nlc = "" if parts.vv10 else False
         field.nlcgrids.level = self.precision.coarse_level + 1
-        field._numint = GridIntegrator(self.coarse)
+        field._numint = GridIntegrator(self.coarse, self.integrals)
         field.get_hcore = lambda *_: self._core
         field.get_ovlp = lambda *_: self.overlap
         return field.PCM(self._continuum) if self._continuum else field
