@@ -23,8 +23,8 @@ from jobflow_chromo.engines.pyscf import PySCF
 from jobflow_chromo.schemas.calculation import Attempt, Request
 
 ONE_OF_EACH_RUNG = ("b3lyp", "pbe", "m06-l", "m06", "wb97x", "b2gpplyp")
-TUNED_ON = "c0988"
-"""[CoCl4(NH3)2]-, which gets all 23 functionals and the spin splitting."""
+TUNED_ON = "c0865"
+"""Fe(H2O)4Cl2, which gets all 23 functionals and the spin splitting."""
 HELD_OUT = ("c1221", "c1377")
 """[Fe(CO)5Cl]+ and [Co(en)3]3+."""
 RUNS = ("psi4", "default", "tight")

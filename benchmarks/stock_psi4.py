@@ -55,7 +55,7 @@ def single_point(request: dict, state: dict, functional: str, orbitals: Path) ->
 
 
 def main() -> None:
-    """Compute the points that the output lacks. An SCF that doesn't converge ends the run."""
+    """Compute the points that the output lacks. Without B3LYP's orbitals there is no going on."""
     request, output = json.loads(Path(sys.argv[1]).read_text()), Path(sys.argv[2])
     points = json.loads(output.read_text()) if output.exists() else {}
     psi4.core.set_output_file(str(output.with_suffix(".log")), True)
@@ -71,7 +71,7 @@ def main() -> None:
                 energy = single_point(request, state, functional, orbitals)
                 points[key] = {"energy_hartree": energy, "cpu_s": time.process_time() - start}
                 output.write_text(json.dumps(points, indent=1))
-            if points[key]["energy_hartree"] is None:
+            if functional == "b3lyp" and points[key]["energy_hartree"] is None:
                 return
 
 
