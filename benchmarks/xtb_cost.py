@@ -22,7 +22,7 @@ _WORKER_WITH_GEOMETRIC = """
 from jobflow_chromo.engines import optimizer
 from jobflow_chromo.engines.xtb import worker
 worker.minimize = optimizer.minimize_with_geometric
-worker._load_openblas()
+worker.load_openblas()
 worker.serve(worker.calculate)
 """
 

@@ -118,3 +118,10 @@ def test_other_coordination_numbers_only_have_to_keep_their_ligands():
 def test_no_metal_no_check():
     near, far = (Molecule("HH", [[0, 0, 0], [0, 0, length]]) for length in (0.74, 9))
     assert check_geometry(near, far) is None
+
+
+def test_a_prism_passes_only_where_no_octahedron_is_demanded():
+    prism = halide(directions=np.vstack([CORNERS[:3], turned(CORNERS[3:], np.ones(3), 60)]))
+    assert check_geometry(halide(), prism) is not None
+    assert check_geometry(halide(), prism, octahedral=False) is None
+    assert "left" in check_geometry(halide(), halide([2, 2, 2, 2, 2, 3.2]), octahedral=False)

@@ -139,6 +139,25 @@ def test_the_defaults_are_the_papers():
     assert maker.evaluator.level_of_theory == "consensus-23/lacvp*//b3lyp/lacvp*"
 
 
+def test_the_papers_strategy_has_no_funnel():
+    Path("c.yaml").write_text("preset: chromophore")
+    Path("paper.yaml").write_text("preset: chromophore\nstrategy: paper")
+    assert (read_campaign("c.yaml").funnel, read_campaign("paper.yaml").funnel) == (True, False)
+
+
+def test_estimate_grows_with_the_work_asked_for(chromo):
+    def estimate(text):
+        Path("c.yaml").write_text(f"preset: chromophore\nspace: {{ligands: ligands.csv}}\n{text}")
+        lines = [line.split(": ") for line in chromo("estimate", "c.yaml").stdout.splitlines()]
+        assert lines[:2] == [["space", "8"], ["picks", "8"]]
+        return [float(value) for _, value in lines[2:]]
+
+    Path("ligands.csv").write_text(LIGANDS)
+    (xtb,), (paper,) = estimate("level: xtb"), estimate("strategy: paper")
+    (whole, screened), (b3lyp, _) = estimate(""), estimate("functionals: b3lyp\ngeometry: xtb")
+    assert 0 < xtb < screened < b3lyp < whole == paper < estimate("basis: def2-tzvp")[0]
+
+
 def test_space_counts_complexes_and_reports_rejected_rows(chromo):
     Path("ligands.csv").write_text(LIGANDS)
     counts = json.loads(chromo("space", "ligands.csv", "--json").stdout)

@@ -18,6 +18,7 @@ app = typer.Typer(
 for command in (
     campaign.init,
     campaign.space,
+    campaign.estimate,
     campaign.run,
     campaign.status,
     campaign.export,

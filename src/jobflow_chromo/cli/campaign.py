@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+File = Annotated[Path, typer.Argument(help="The campaign file.")]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The campaign's folder.")]
 
 
@@ -17,8 +18,22 @@ def init(preset: Annotated[str, typer.Argument(help="chromophore")]) -> None:
     print(template(preset), end="")
 
 
+def estimate(campaign: File) -> None:
+    """Check a campaign file, and print the size of its space and its expected CPU-hours."""
+    from jobflow_chromo.presets.campaign_file import read_campaign
+
+    maker = read_campaign(campaign)
+    header, hours = maker.header(), maker.expected_cpu_hours()
+    print(f"space: {header.space_size:,}\npicks: {header.planned:,}")
+    if hours:
+        least, most = (f"{float(f'{value:.2g}'):,g}" for value in hours)
+        print(f"CPU-hours: {most}")
+        if least != most:
+            print(f"CPU-hours if the funnel stops every pick at its first screens: {least}")
+
+
 def run(
-    campaign: Annotated[Path, typer.Argument(help="The campaign file.")],
+    campaign: File,
     folder: Annotated[Path, typer.Option("--dir", help="Where its results are kept.")],
     workers: Annotated[
         int | None, typer.Option(help="Jobs at once; by default one a core.")

@@ -18,6 +18,8 @@ Gradient = Callable[[Array], tuple[float, Array]]
 Minimizer = Callable[[WorkerInput, Array, Gradient], bool]
 """Takes the input, a start in bohr and the gradient; says whether it converged."""
 
+_SOFTEST = 5e-3  # The least curvature that a guessed Hessian is trusted with.
+_NOISE_HARTREE = 2e-5
 _SPRING = 0.2  # Eh/bohr², about twice a metal–ligand bond.
 _CRITERIA = {
     "default": {"energy": 1e-6, "grms": 3e-4, "gmax": 4.5e-4, "drms": 1.2e-3, "dmax": 1.8e-3},
@@ -29,22 +31,38 @@ class _LimitReachedError(Exception):
     """Leaves a minimiser's loop."""
 
 
-def minimize_with_geometric(job: WorkerInput, start_bohr: Array, gradient: Gradient) -> bool:
-    """Minimise with geomeTRIC (Wang and Song, doi:10.1063/1.4952956)."""
+def minimize_with_geometric(
+    job: WorkerInput, start_bohr: Array, gradient: Gradient, hessian: Array | None = None
+) -> bool:
+    """Minimise with geomeTRIC (Wang and Song, doi:10.1063/1.4952956).
+
+    A Cartesian `hessian` at the start takes the place of geomeTRIC's guess.
+    """
     from geometric import engine, errors, internal, molecule, params
     from geometric.optimize import Optimize
 
+    smooth = _denoised(gradient)
+
     class Surface(engine.Engine):
         def calc(self, coords: Array, *_: Any, **__: Any) -> dict[str, Any]:
-            energy, slope = gradient(coords.reshape(-1, 3))
+            energy, slope = smooth(coords.reshape(-1, 3))
             return {"energy": energy, "gradient": np.ravel(slope)}
+
+    # geomeTRIC's own `hess_data` is forgotten when it rebuilds its coordinates.
+    class Coordinates(internal.DelocalizedInternalCoordinates):
+        def guess_hessian(self, coords: Array) -> Array:
+            if hessian is None:
+                return super().guess_hessian(coords)
+            inverse = np.linalg.pinv(self.wilsonB(start_bohr.flatten()))
+            curvatures, modes = np.linalg.eigh(inverse.T @ hessian @ inverse)
+            return modes * abs(curvatures).clip(_SOFTEST) @ modes.T
 
     atoms = molecule.Molecule()
     atoms.elem = job.request.symbols
     atoms.xyzs = [start_bohr * BOHR_ANGSTROM]
     atoms.build_topology()
     if job.attempt.coordinate_system == "tric":
-        system = internal.DelocalizedInternalCoordinates(atoms, build=True)
+        system = Coordinates(atoms, build=True)
     else:
         system = internal.CartesianCoordinates(atoms)
     trust = job.attempt.trust_radius_angstrom
@@ -60,6 +78,26 @@ def minimize_with_geometric(job: WorkerInput, start_bohr: Array, gradient: Gradi
     except (errors.GeomOptNotConvergedError, errors.GeomOptStructureError):
         return False
     return True
+
+
+def _denoised(gradient: Gradient) -> Gradient:
+    """Take small changes of energy from the work of the forces.
+
+    Grids and single precision make an energy noisier than the criterion on its change.
+    """
+    last: tuple[Array, float, Array] | None = None
+    drift = 0.0
+
+    def denoised(coordinates: Array) -> tuple[float, Array]:
+        nonlocal last, drift
+        energy, slope = gradient(coordinates)
+        if last:
+            noise = energy - last[1] - np.vdot(slope + last[2], coordinates - last[0]) / 2
+            drift += noise if abs(noise) < _NOISE_HARTREE else 0.0
+        last = coordinates.copy(), energy, slope
+        return energy - drift, slope
+
+    return denoised
 
 
 def _restrain(gradient: Gradient, bonds: list[tuple[int, int]], start_angstrom: Array) -> Gradient:

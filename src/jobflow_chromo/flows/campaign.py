@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +13,7 @@ from monty.json import jsanitize
 from jobflow_chromo.jobs.evaluation import CAMPAIGN_JOB, LOST, EvaluationMaker, requirements
 from jobflow_chromo.jobs.ledger import Ledger
 from jobflow_chromo.learn.gp_surrogate import GPSurrogate
+from jobflow_chromo.learn.proxies import Proxy, limits
 from jobflow_chromo.schemas.campaign import CampaignHeader, Generation, Pick, Record
 from jobflow_chromo.schemas.errors import InputError
 from jobflow_chromo.schemas.protocols import Evaluator, Objective, Space, Surrogate
@@ -25,7 +27,9 @@ LIMITS = {
     "pack": (0, 5000),
     "candidate_hours": (1e-6, 10_000),
 }
-_RECIPE = ("space", "evaluator", "objective", "surrogate", "initial", "batch", "shortlist", "seed")
+_COST_SAMPLE = 100
+_PARTS = ("space", "evaluator", "objective", "surrogate")
+_RECIPE = (*_PARTS, "funnel", "initial", "batch", "shortlist", "seed")
 
 
 @dataclass
@@ -41,6 +45,8 @@ class CampaignMaker(Maker):
         What to search, how to measure, and what is wanted.
     surrogate
         The model that guides the picks. None picks at random, as a baseline.
+    funnel
+        Let an evaluator that can do so stop once a candidate can no longer be a hit.
     initial
         The size of generation 0.
     batch
@@ -64,6 +70,7 @@ class CampaignMaker(Maker):
     evaluator: Evaluator
     objective: Objective
     surrogate: Surrogate | None = field(default_factory=GPSurrogate)
+    funnel: bool = True
     initial: int = 24
     batch: int = 8
     generations: int = 3
@@ -100,6 +107,19 @@ class CampaignMaker(Maker):
             zone=self.objective.zone,
         )
 
+    def expected_cpu_hours(self) -> tuple[float, float] | None:
+        """Estimate the evaluations' cost from a sample of the space, if the evaluator can.
+
+        The first figure holds if the funnel stops every candidate early, the second if none.
+        """
+        if not hasattr(self.evaluator, "expected_cpu_s"):
+            return None
+        indices = np.random.default_rng(self.seed).integers(len(self.space), size=_COST_SAMPLE)
+        sample = [self.space.candidate(int(index)).smiles for index in indices]
+        seconds = np.mean([self.evaluator.expected_cpu_s(smiles) for smiles in sample], axis=0)
+        least, most = (seconds * self.header().planned / 3600).tolist()
+        return least if self.funnel else most, most
+
     @job(config=CAMPAIGN_JOB)
     def acquire(self, number: int, parents: list[Any]) -> Response:
         """Add generation `number` and the next acquisition or, after the last, the follow-ups.
@@ -129,6 +149,7 @@ class CampaignMaker(Maker):
                 ledger.add_generation(generation)
 
         if generation is not None and generation.picks:
+            maker.evaluator = self._evaluator(number, ledger)
             work = maker.make([r for r in ledger.records([generation]) if r.evaluation is None])
             after = self._acquisition(number + 1, work)
         else:
@@ -151,6 +172,17 @@ class CampaignMaker(Maker):
         acquisition.name = f"acquire generation {number}"
         return acquisition
 
+    def _evaluator(self, number: int, ledger: Ledger) -> Evaluator:
+        """Return a generation's evaluator: a funnel's margins come from earlier ones alone."""
+        if not (self.funnel and hasattr(self.evaluator, "with_limits")):
+            return self.evaluator
+        earlier = [record.properties for record in ledger.records() if record.generation < number]
+        return self.evaluator.with_limits(limits(self.objective.zone, self._proxies, earlier))
+
+    @property
+    def _proxies(self) -> Sequence[Proxy]:
+        return getattr(self.evaluator, "proxies", ())
+
     def _pick(self, number: int, records: list[Record]) -> list[Pick]:
         from jobflow_chromo.learn.selection import pick_at_random, pick_by_model
 
@@ -166,6 +198,7 @@ class CampaignMaker(Maker):
             surrogate=self.surrogate,
             objective=self.objective,
             requirements=requirements(self.evaluator),
+            proxies=self._proxies,
             shortlist=self.shortlist,
         )
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sklearn.metrics import euclidean_distances
 from sklearn.preprocessing import StandardScaler
 
+from jobflow_chromo.learn.proxies import Proxy, with_estimates
 from jobflow_chromo.schemas.campaign import Pick, Record
 from jobflow_chromo.schemas.errors import InputError
 from jobflow_chromo.schemas.protocols import Objective, Space, Surrogate
@@ -36,6 +37,7 @@ def pick_by_model(
     objective: Objective,
     requirements: Sequence[str],
     shortlist: int,
+    proxies: Sequence[Proxy] = (),
 ) -> list[Pick]:
     """Score the whole space, and pick the medoids of the ``shortlist × count`` best candidates.
 
@@ -53,7 +55,7 @@ def pick_by_model(
     def diverse(pool: Indices) -> Indices:
         return medoids(features(pool), count, rng) if len(pool) > count else np.arange(len(pool))
 
-    labels = _labels(records, list(objective.zone))
+    labels = _labels(records, list(objective.zone), proxies)
     if len(taken) == len(space) or not varied(labels).all():
         pool = _sample(space, taken, max(_SAMPLE, 4 * count), rng)
         return _picks(space, pool[diverse(pool)])
@@ -120,12 +122,15 @@ def _conditions(records: Sequence[Record], requirements: Sequence[str]) -> NDArr
     return 2 * np.hstack([met, status != "failed"]) - 1
 
 
-def _labels(records: Sequence[Record], names: Sequence[str]) -> NDArray[np.float64]:
+def _labels(
+    records: Sequence[Record], names: Sequence[str], proxies: Sequence[Proxy] = ()
+) -> NDArray[np.float64]:
     offered = {name for record in records if record.status == "ok" for name in record.properties}
     if offered and (unknown := set(names) - offered):
         raise InputError(
             f"the evaluator gives no property {min(unknown)!r}, only {', '.join(sorted(offered))}"
         )
-    rows = [[record.properties.get(name) for name in names] for record in records]
+    known = with_estimates([record.properties for record in records], proxies)
+    rows = [[properties.get(name) for name in names] for properties in known]
     labels = np.array(rows, dtype=float).reshape(len(records), len(names))
     return np.where(np.isfinite(labels), labels, np.nan)

@@ -41,7 +41,7 @@ class CampaignFile(Section):
     """The keys of the loop. `CampaignMaker` describes them."""
 
     preset: str
-    strategy: Literal["default", "random"] = "default"
+    strategy: Literal["default", "paper", "random"] = "default"
     initial: int = 24
     batch: int = 8
     generations: int = 3
@@ -70,7 +70,7 @@ def read_campaign(path: Path | str) -> "CampaignMaker":
         arguments = file.parts(path.parent) | file.model_dump(include=loop, exclude_none=True)
         if file.strategy == "random":
             arguments["surrogate"] = None
-        return CampaignMaker(**arguments)
+        return CampaignMaker(**arguments, funnel=file.strategy != "paper")
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         key = ".".join(part for part in first["loc"] if isinstance(part, str))

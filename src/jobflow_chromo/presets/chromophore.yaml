@@ -22,7 +22,7 @@ geometry: dft               # or xtb, which skips the DFT optimisations
 #   gap_ev: [1.5, 3.5]
 #   r_nd: [0, 0.307]
 
-strategy: default           # or random, as a baseline
+strategy: default           # or paper, which computes everything; or random, as a baseline
 initial: 24                 # picks in generation 0
 batch: 8                    # picks in each later generation
 generations: 3              # after generation 0; raise it to extend a campaign

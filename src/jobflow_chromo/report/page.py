@@ -31,7 +31,7 @@ def write_report(campaign: Campaign, path: Path | str) -> None:
         hits=[record for record in campaign.records if record.hit],
         most_drawn=_MOST_DRAWN,
         generations=generation_rows(campaign),
-        levels=sorted({evaluation.level for evaluation in evaluations} - {""}),
+        levels=sorted({e.level for e in evaluations if e.status != "screened"} - {""}),
         failures=Counter(e.reason for e in evaluations if e.status == "failed").most_common(),
         names=list(dict.fromkeys(name for e in evaluations for name in e.properties)),
         figures=[figure.to_html(full_html=False, include_plotlyjs=False) for figure in figures],

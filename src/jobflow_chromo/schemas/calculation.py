@@ -27,6 +27,7 @@ FailureKind = Literal[
     "killed",
     "engine_error",
     "bad_input",
+    "screened",
 ]
 
 

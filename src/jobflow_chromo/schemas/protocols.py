@@ -35,8 +35,13 @@ class Space(Protocol):
 class Evaluator(Protocol):
     """What measures a candidate.
 
-    It may also have ``requirements``, the names of true-or-false properties that must be true of a
-    hit, and ``follow_up(evaluation)``, which makes a Flow to run on each of the best leads.
+    It may also have:
+
+    - ``requirements``, the names of true-or-false properties that must be true of a hit;
+    - ``follow_up(evaluation)``, which makes a Flow to run on each of the best leads;
+    - ``with_limits(limits)``, a copy that screens out a candidate with a property outside its
+      range, and ``proxies``, the cheap properties that foretell the others;
+    - ``expected_cpu_s(smiles)``, the least and the most that a candidate should cost.
     """
 
     def make(self, smiles: str, /) -> Flow | Job:
@@ -65,7 +70,7 @@ class Objective(Protocol):
 
     @property
     def zone(self) -> dict[str, Bounds]:
-        """The properties that matter, each with its wanted range."""
+        """The properties that matter, each with the range outside which there is no hit."""
 
     def is_hit(self, properties: Properties) -> bool:
         """Say whether measured properties meet the objective."""

@@ -5,6 +5,7 @@ import pytest
 from pyscf import dft, mp
 
 from jobflow_chromo.engines.pyscf.basis import FITTING_BASIS, in_state
+from jobflow_chromo.engines.pyscf.experience import Experience
 from jobflow_chromo.engines.pyscf.functionals import functional
 from jobflow_chromo.engines.pyscf.gradients import nuclear_gradient
 from jobflow_chromo.engines.pyscf.ground_states import GroundStates
@@ -123,3 +124,28 @@ def test_default_gaps_are_the_tight_ones_in_any_orientation(answer):
     # Hydroxyl's hole may turn freely about the bond, which must not count as a change of state.
     skewed = gaps("H 0.3232 0.6465 0.6465; O 0 0 0", "default")
     assert skewed == pytest.approx(gaps("O 0 0 0; H 0 0 0.9697", "tight"), abs=0.01)
+
+
+@pytest.mark.parametrize(("name", "state"), [("pbe0", SINGLET), ("wb97x", CATION)])
+def test_iterating_on_the_leading_exchange_changes_no_energy(workspace, name, state):
+    space = workspace(SKEWED_WATER, state, functionals=[name])
+    tensor = space.integrals.tensor()
+    assert tensor.leading < 0.7 * tensor.size
+    assert solve(space).point.energy_hartree == pytest.approx(stock(space).e_tot, abs=1e-5)
+
+
+def test_earlier_functionals_improve_the_guess_for_the_next(workspace):
+    space = workspace(SKEWED_WATER, CATION, functionals=["b3lyp", "pbe", "pbe0", "b3pw91"])
+    state, states = space.request.states[0], GroundStates(space)
+    reference, *found = (states.solve(name, state).orbitals for name in space.request.functionals)
+    naive, taught = (Experience(reference, space.overlap) for _ in range(2))
+    for name, orbitals in zip(["pbe", "pbe0"], found, strict=False):
+        taught.guess(name, space.mean_field(name, state), None)
+        taught.learn(name, orbitals)
+    misses = [
+        each.guess("b3pw91", space.mean_field("b3pw91", state), None).angles_to(
+            found[-1], space.overlap
+        )
+        for each in (naive, taught)
+    ]
+    assert np.linalg.norm(misses[1]) < 0.7 * np.linalg.norm(misses[0])

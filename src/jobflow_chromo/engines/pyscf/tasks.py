@@ -6,7 +6,7 @@ import numpy as np
 import pyscf
 from pyscf.data import nist
 
-from jobflow_chromo.engines.optimizer import optimize
+from jobflow_chromo.engines.optimizer import Gradient, minimize_with_geometric, optimize
 from jobflow_chromo.engines.pyscf.excitations import excite
 from jobflow_chromo.engines.pyscf.functionals import functional
 from jobflow_chromo.engines.pyscf.gradients import nuclear_gradient
@@ -15,6 +15,7 @@ from jobflow_chromo.engines.pyscf.orbital_files import write_orbitals
 from jobflow_chromo.engines.pyscf.smearing import smear
 from jobflow_chromo.engines.pyscf.workspace import Workspace
 from jobflow_chromo.engines.worker import CalculationError, Save
+from jobflow_chromo.engines.xtb.hessian import xtb_hessian
 from jobflow_chromo.schemas.calculation import Result, WorkerInput
 from jobflow_chromo.schemas.levels import REFERENCE_FUNCTIONAL
 
@@ -76,7 +77,10 @@ def _optimize(job: WorkerInput, result: Result, save: Save) -> None:
             forces += dispersion(request.symbols, coordinates_bohr)[1]
         return point.energy_hartree, forces
 
-    optimize(job, result, save, gradient)
+    def minimize(job: WorkerInput, start_bohr: np.ndarray, gradient: Gradient) -> bool:
+        return minimize_with_geometric(job, start_bohr, gradient, xtb_hessian(job, start_bohr))
+
+    optimize(job, result, save, gradient, minimize)
     if latest and result.failure is None:
         result.files = write_orbitals(request.orbital_files, latest.field, latest.orbitals, [])
 

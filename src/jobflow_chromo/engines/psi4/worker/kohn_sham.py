@@ -178,8 +178,8 @@ class KohnSham:
         paired = orbitals[0][:, :alpha].T @ self.system.overlap @ orbitals[-1][:, :beta]
         spin = (alpha - beta) / 2
         s_squared = 0.0 if self.restricted else spin * (spin + 1) + beta - np.sum(paired**2)
-        levels = [e.copy() for e in self._spins("epsilon_{}")]
-        return Solution(energy, orbitals, levels, self.occupied, float(s_squared), converged)
+        spectra = [e.copy() for e in self._spins("epsilon_{}")]
+        return Solution(energy, orbitals, spectra, self.occupied, float(s_squared), converged)
 
     def iterate(self, guess: Orbitals, cycles: int, hold: bool = False) -> Solution:
         """Run Psi4's DIIS, occupying by energy or, to `hold` a state, by overlap with the guess."""

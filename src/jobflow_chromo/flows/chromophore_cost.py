@@ -1,0 +1,61 @@
+"""The CPU time that a chromophore's label should take; docs/benchmarks.md has the calibration."""
+
+from rdkit import Chem
+
+from jobflow_chromo.chem.complexes import Complex
+from jobflow_chromo.chem.elements import ATOMIC_NUMBERS, parse_metal
+from jobflow_chromo.schemas.levels import basis_by_element, is_cartesian
+
+# Each is a cost in CPU seconds at a size, and the power of the size with which it grows.
+_XTB_LABEL = (3.5, 46, 2.0)  # By atoms.
+_B3LYP_GAP = (25.0, 200, 2.8)  # By basis functions.
+
+# The other steps, as multiples of the B3LYP gap.
+_R_ND = 0.35
+_QUINTET = 0.7
+_FURTHER_FUNCTIONAL = 0.3
+_OPTIMIZATIONS = 8.0
+_PSI4 = 8.0
+
+
+def atoms_of(smiles: str) -> list[str]:
+    """List the elements of a complex's atoms."""
+    complex_ = Complex.from_smiles(smiles)
+    ligands = [Chem.AddHs(ligand.mol) for ligand in complex_.ligands]
+    metal = parse_metal(complex_.metal)[0]
+    return [metal, *(atom.GetSymbol() for ligand in ligands for atom in ligand.GetAtoms())]
+
+
+def xtb_cpu_s(symbols: list[str]) -> float:
+    """Return the cost of a label at the xTB level."""
+    return _scaled(_XTB_LABEL, len(symbols))
+
+
+def dft_cpu_s(
+    symbols: list[str], basis: str, functionals: int, optimized: bool, engine: str
+) -> tuple[float, float]:
+    """Return the cost of a funnel's first screens, and that of a whole label."""
+    unit = _scaled(_B3LYP_GAP, count_functions(symbols, basis)) * (_PSI4 if engine == "psi4" else 1)
+    screens = xtb_cpu_s(symbols) + unit * (1 + _R_ND)
+    rest = _QUINTET + _FURTHER_FUNCTIONAL * (functionals - 1) + _OPTIMIZATIONS * optimized
+    return screens, screens + unit * rest
+
+
+def count_functions(symbols: list[str], basis: str) -> int:
+    """Count a molecule's basis functions."""
+    from pyscf import gto
+
+    from jobflow_chromo.engines.pyscf.basis import load_basis
+
+    names = basis_by_element(basis, {symbol: ATOMIC_NUMBERS[symbol] for symbol in symbols})
+    return gto.M(
+        atom=[(symbol, (place, 0, 0)) for place, symbol in enumerate(symbols)],
+        basis={symbol: load_basis(name, symbol)[0] for symbol, name in names.items()},
+        cart=is_cartesian(basis),
+        spin=None,
+    ).nao
+
+
+def _scaled(law: tuple[float, float, float], size: int) -> float:
+    seconds, at_size, power = law
+    return seconds * (size / at_size) ** power
