@@ -326,8 +326,8 @@ def test_spin_contamination_is_never_reported_as_a_result(engine):
 
 
 def test_leaving_the_reference_state_is_caught(engine):
-    # B3LYP spreads the hole over four atoms; Hartree-Fock slides downhill and puts it on one.
-    atoms = "He 0 0 0; He 0 0 2.9; He 0 3.1 0; He 3.3 0 0"
+    # B3LYP spreads the hole over six atoms; Hartree-Fock puts it on the neon.
+    atoms = "Ne 0 0 0; He 0 0 4; He 0 4.2 0; He 4.4 0 0; He -4.1 0 0; He 0 -4.3 0"
     request = ask(atoms, (1, 2), basis="6-31g", functionals=["hf", "b3lyp"])
     result = run_request(engine, request, Attempt(scf="second_order"))
     assert "wrong_state" in remedied(result)

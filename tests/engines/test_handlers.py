@@ -44,13 +44,13 @@ class Afflicted(XTB):
 
 
 KILL_AT_THIRD_STEP = """
-solve, calls = worker._Calculation.solve, []
+solve, calls = worker.Calculation.solve, []
 def fatal(*arguments):
     calls.append(1)
     if len(calls) == 4:
         os.kill(os.getpid(), signal.SIGKILL)
     return solve(*arguments)
-worker._Calculation.solve = fatal
+worker.Calculation.solve = fatal
 """
 LIMIT_MEMORY = """
 room = psutil.Process().memory_info().vms + 12_000_000

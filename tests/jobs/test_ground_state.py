@@ -30,7 +30,8 @@ def crash():
 )
 def test_r_nd_reference_values(molecule, expected):
     assert run(RNDMaker().make(molecule)).r_nd == pytest.approx(expected, rel=2e-3)
-    assert run(RNDMaker(accuracy="tight").make(molecule)).r_nd == pytest.approx(expected, abs=3e-4)
+    # The references have exact integrals. Fitting them moves stretched H2 by 6e-4.
+    assert run(RNDMaker(accuracy="tight").make(molecule)).r_nd == pytest.approx(expected, rel=1e-3)
 
 
 def test_gap_is_ionization_energy_less_electron_affinity_in_any_orientation():

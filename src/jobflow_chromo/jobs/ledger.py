@@ -122,12 +122,12 @@ def _plain(evaluation: Evaluation) -> dict[str, Any]:
 
 
 def _difference(stored: Any, new: Any, path: str = "") -> str | None:
-    """Name the first stored setting that has changed. One that a later release adds hasn't."""
+    """Name the stored settings that have changed. One that a later release adds hasn't."""
     if isinstance(stored, dict) and isinstance(new, dict):
         if path == "objective" and stored.keys() != new.keys():
             return "the objective names other properties"
         changes = (_difference(v, new.get(k), f"{path}.{k}".lstrip(".")) for k, v in stored.items())
-        return next(filter(None, changes), None)
+        return "; ".join(filter(None, changes)) or None
     if stored == new:
         return None
     values = f"was {stored!r} and is now {new!r}"

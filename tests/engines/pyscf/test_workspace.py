@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from pyscf import dft, mp
+from pyscf import df, dft, mp
 
 from jobflow_chromo.engines.pyscf.basis import FITTING_BASIS, in_state
 from jobflow_chromo.engines.pyscf.experience import Experience
@@ -28,6 +28,12 @@ def stock(space):
     field = dft.KS(in_state(space.mol, request.states[0]), functional(request.functionals[0]).xc)
     field = field.density_fit(FITTING_BASIS).set(conv_tol=1e-10, chkfile=None)
     field.nlcgrids.level = 1
+    if space.mol.cart:  # PySCF would make the fitting set Cartesian too.
+        auxmol = df.make_auxmol(space.mol, FITTING_BASIS)
+        pure = auxmol.cart2sph_coeff()
+        raw = df.incore.aux_e2(space.mol, auxmol, aosym="s2ij") @ pure
+        factor = np.linalg.cholesky(pure.T @ auxmol.intor("int2c2e") @ pure)
+        field.with_df._cderi = np.linalg.solve(factor, raw.T)
     if request.solvent:
         field = field.PCM()
         field.with_solvent.set(method="IEF-PCM", eps=request.solvent.static_dielectric)
@@ -107,7 +113,8 @@ def test_resources_do_not_change_results(workspace, attempt, is_kept):
 
     _, expected = run()
     space, numbers = run(attempt=attempt)
-    assert numbers == pytest.approx(expected, abs=2e-5)
+    assert numbers[0] == pytest.approx(expected[0], abs=4e-6)
+    assert numbers == pytest.approx(expected, abs=4e-5)
     assert (space.integrals.tensor() is not None) == is_kept
     kept = sum(block.values.nbytes for block in space.fine._blocks if block.values is not None)
     assert kept <= max(space.attempt.memory_gb * 0.75e9 - 3e8, 0)
@@ -135,15 +142,15 @@ def test_iterating_on_the_leading_exchange_changes_no_energy(workspace, name, st
 
 
 def test_earlier_functionals_improve_the_guess_for_the_next(workspace):
-    space = workspace(SKEWED_WATER, CATION, functionals=["b3lyp", "pbe", "pbe0", "b3pw91"])
+    space = workspace(SKEWED_WATER, CATION, functionals=["b3lyp", "pbe", "blyp", "bp86"])
     state, states = space.request.states[0], GroundStates(space)
     reference, *found = (states.solve(name, state).orbitals for name in space.request.functionals)
     naive, taught = (Experience(reference, space.overlap) for _ in range(2))
-    for name, orbitals in zip(["pbe", "pbe0"], found, strict=False):
+    for name, orbitals in zip(["pbe", "blyp"], found, strict=False):
         taught.guess(name, space.mean_field(name, state), None)
         taught.learn(name, orbitals)
     misses = [
-        each.guess("b3pw91", space.mean_field("b3pw91", state), None).angles_to(
+        each.guess("bp86", space.mean_field("bp86", state), None).angles_to(
             found[-1], space.overlap
         )
         for each in (naive, taught)

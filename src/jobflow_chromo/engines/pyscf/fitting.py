@@ -1,7 +1,6 @@
 """Fitted two-electron integrals, kept in memory and contracted with NumPy's BLAS."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -196,6 +195,7 @@ class FittedIntegrals(df.DF):
         self._budget, self._dtype, self._cutoff = budget, dtype, cutoff
         self.itemsize = np.dtype(dtype).itemsize
         self._tensors: dict[float, PairTensor | None] = {}
+        self._stored: dict[float, tuple[df.DF, lib.H5TmpFile]] = {}
 
     @cached_property
     def _pairs(self) -> np.ndarray:
@@ -203,16 +203,35 @@ class FittedIntegrals(df.DF):
         shell = np.repeat(np.arange(self.mol.nbas), np.diff(self.mol.ao_loc))
         return schwarz[np.ix_(shell, shell)] > self._cutoff
 
+    def _fit(self) -> np.ndarray:
+        metric = self.auxmol.intor("int2c2e", hermi=1)
+        if not self.mol.cart:
+            return _inverse_root(metric)
+        # The fitting set is spherical, which libcint can't mix with Cartesian functions.
+        pure = self.auxmol.cart2sph_coeff()
+        return pure @ _inverse_root(pure.T @ metric @ pure)
+
+    def _on_disk(self, omega: float) -> df.DF:
+        """Return PySCF's own ``with_df``, on the fit that a `PairTensor` would have had."""
+        if omega not in self._stored:
+            mol, stored = self.mol, df.DF(self.mol, self.auxbasis)
+            starts = mol.ao_loc.astype(int) * (mol.ao_loc + 1) // 2
+            file = lib.H5TmpFile()
+            with mol.with_range_coulomb(omega), self.auxmol.with_range_coulomb(omega):
+                fit = self._fit()
+                stored._cderi = file.create_dataset("factor", (fit.shape[1], starts[-1]), float)
+                for start, stop in shell_blocks(mol, 4 * BLOCK_BYTES / 8 / mol.nao / len(fit)):
+                    extent = (start, stop, 0, stop, 0, self.auxmol.nbas)
+                    raw = df.incore.aux_e2(mol, self.auxmol, aosym="s2ij", shls_slice=extent)
+                    stored._cderi[:, starts[start] : starts[stop]] = fit.T @ raw.T
+            self._stored[omega] = stored, file
+        return self._stored[omega][0]
+
     def tensor(self, omega: float = 0.0) -> PairTensor | None:
         """Return the integrals of 1/r or of a range-separated operator, if the budget allows."""
         if omega not in self._tensors:
             with self.mol.with_range_coulomb(omega), self.auxmol.with_range_coulomb(omega):
-                metric = self.auxmol.intor("int2c2e", hermi=1)
-                if self.mol.cart:  # The fitting set is spherical, which libcint can't mix with it.
-                    pure = self.auxmol.cart2sph_coeff()
-                    fit = pure @ _inverse_root(pure.T @ metric @ pure)
-                else:
-                    fit = _inverse_root(metric)
+                fit = self._fit()
                 fits = self._budget.claim(
                     fit.nbytes + self._pairs.sum() * fit.shape[1] * self.itemsize
                 )
@@ -237,11 +256,10 @@ class FittedIntegrals(df.DF):
         if tensor := self.tensor(omega):
             return tensor.transform(left, right)
         width = max(1, int(BLOCK_BYTES / 8 / self.mol.nao**2))
-        with self.range_coulomb(omega) if omega else nullcontext(self) as fitted:
-            parts = [
-                (left.T @ lib.unpack_tril(part) @ right).astype(self._dtype)
-                for part in fitted.loop(width)
-            ]
+        parts = [
+            (left.T @ lib.unpack_tril(part) @ right).astype(self._dtype)
+            for part in self._on_disk(omega).loop(width)
+        ]
         return np.concatenate([part.transpose(1, 2, 0) for part in parts], axis=2)
 
     def get_jk(
@@ -256,7 +274,7 @@ class FittedIntegrals(df.DF):
         """Return the Coulomb and exchange matrices of one density or a stack of them."""
         tensor = self.tensor(omega or 0.0)
         if tensor is None:
-            return super().get_jk(dm, hermi, with_j, with_k, direct_scf_tol, omega)
+            return self._on_disk(omega or 0.0).get_jk(dm, hermi, with_j, with_k, direct_scf_tol)
         densities = np.asarray(dm).reshape(-1, self.mol.nao, self.mol.nao)
         factors = occupied_factors(dm)
         coulomb = exchange = None

@@ -141,8 +141,9 @@ def _softest_mode(field: Any, orbitals: Orbitals) -> tuple[float, np.ndarray]:
     if not diagonal.size:
         return 0.0, diagonal
     diagonal = diagonal.clip(0.02)
-    # Random signs, so that the start has a part in every symmetry.
-    start = np.random.default_rng(0).choice([-1, 1], diagonal.size) / diagonal**4
+    # Random in sign and size, so that the start has a part in every symmetry, that of spin too.
+    rng = np.random.default_rng(0)
+    start = rng.choice([-1, 1], diagonal.size) * rng.uniform(1, 3, diagonal.size) / diagonal**4
     _, values, vectors = lib.davidson1(
         lambda trials: [multiply(trial) for trial in trials],
         [start / np.linalg.norm(start)],
