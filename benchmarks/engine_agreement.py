@@ -60,13 +60,13 @@ def main() -> int:
     parser.add_argument("--data", type=Path, required=True, help="holds terachem/xyz")
     parser.add_argument("--results", type=Path, default=Path("engine_agreement"))
     parser.add_argument("--engine", choices=ENGINES, help="only compute, with this engine")
-    parser.add_argument("--system", choices=["water", "hydroxyl", "Fe(H2O)4Cl2"], action="append")
+    parser.add_argument("--system", choices=["water", "hydroxyl", "Fe(CO)5Cl+"], action="append")
     arguments = parser.parse_args()
-    complex_ = (arguments.data / "terachem/xyz/c0865_ls.xyz").read_text().split("\n", 2)[2]
+    complex_ = (arguments.data / "terachem/xyz/c1221_ls.xyz").read_text().split("\n", 2)[2]
     systems = {
         "water": (gap_request(WATER, 0, 1, CONSENSUS_23), 0.005),
         "hydroxyl": (gap_request(HYDROXYL, 0, 2, CONSENSUS_23), 0.005),
-        "Fe(H2O)4Cl2": (gap_request(complex_, 0, 1, ONE_OF_EACH_RUNG), 0.02),
+        "Fe(CO)5Cl+": (gap_request(complex_, 1, 1, ONE_OF_EACH_RUNG), 0.02),
     }
     arguments.results.mkdir(parents=True, exist_ok=True)
     agreed = True

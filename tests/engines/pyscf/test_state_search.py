@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from jobflow_chromo.engines.pyscf.ground_states import GroundStates
 from jobflow_chromo.engines.pyscf.solvers import Descent, iterate
-from jobflow_chromo.engines.pyscf.state_search import _softest_mode
+from jobflow_chromo.engines.pyscf.state_search import softest_mode
 from jobflow_chromo.schemas.calculation import State
 
 KCAL_MOL = 627.5095
@@ -50,9 +50,9 @@ def test_the_stability_check_sees_a_saddle_that_symmetry_hides(workspace):
     excited = Descent(field, ground.swapped(1, 3, 4)).run(1e-3, 30)
     assert excited.energy_hartree > ground.energy_hartree + 0.05
     assert excited.overlap_with(ground, space.overlap) < 0.01
-    curvature, mode = _softest_mode(field, excited)
+    curvature, mode = softest_mode(field, excited)
     assert curvature < -0.01
-    assert _softest_mode(field, ground)[0] > 0.01
+    assert softest_mode(field, ground)[0] > 0.01
     escaped = Descent(field, excited.rotated(0.3 * mode)).run(1e-3, 30)
     assert escaped.energy_hartree == pytest.approx(ground.energy_hartree, abs=1e-5)
 

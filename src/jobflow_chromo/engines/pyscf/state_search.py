@@ -76,7 +76,7 @@ def lowest_state(
     for escape in range(1, _MAX_ESCAPES + 2):
         if best.gradient > _FINAL_GRADIENT:
             break
-        curvature, mode = _softest_mode(field, best)
+        curvature, mode = softest_mode(field, best)
         stable = bool(curvature > _UNSTABLE_CURVATURE)
         if stable or escape > _MAX_ESCAPES:
             break
@@ -135,7 +135,7 @@ def _leaders(workspace: Workspace, runners: list[Descent], margin: float) -> lis
     return leaders
 
 
-def _softest_mode(field: Any, orbitals: Orbitals) -> tuple[float, np.ndarray]:
+def softest_mode(field: Any, orbitals: Orbitals) -> tuple[float, np.ndarray]:
     """Return the orbital Hessian's lowest eigenvalue and its vector."""
     _, multiply, diagonal = gen_g_hop_uhf(field, *orbitals.for_pyscf())
     if not diagonal.size:
