@@ -94,3 +94,11 @@ def test_a_restart_reads_the_reference_instead_of_searching(answer):
     assert kept.energy_hartree == 1.0
     assert again.energy_hartree == pytest.approx(expected.energy_hartree, abs=1e-6)
     assert again.state_check.guesses == expected.state_check.guesses
+
+
+@pytest.mark.parametrize("hydrogen", ["0.9697 0 0", "0.1 0.2 0.9436"])
+def test_a_hole_that_turns_freely_converges_tightly_in_any_frame(answer, hydrogen):
+    functionals = ["pbe", "m06-l", "mn15-l", "mn15", "m06", "scan"]
+    result = answer(f"O 0 0 0; H {hydrogen}", (0, 2), functionals=functionals, accuracy="tight")
+    assert result.failures() == []
+    assert result.points[-1].energy_hartree == pytest.approx(-75.69547, abs=1e-4)

@@ -21,6 +21,9 @@ from jobflow_chromo.schemas.levels import REFERENCE_FUNCTIONAL
 LEAST_OVERLAP = 0.7
 """Below this, an occupied orbital lies more outside the reference's occupied space than in it."""
 
+# A hole in a degenerate shell turns freely, and the grid's pull on it may leave this much gradient.
+_GRID_TORQUE = 3e-4
+
 
 @dataclass
 class Solution:
@@ -105,6 +108,9 @@ class GroundStates:
                 if not functional(name).pt2:  # Which is first order in the orbitals' error.
                     tolerance = workspace.precision.follower_gradient
         orbitals = start if is_lost else converge(workspace, field, start, tolerance, track, drift)
+        if not is_lost and tolerance < min(orbitals.gradient, _GRID_TORQUE):
+            tolerance = _GRID_TORQUE
+            orbitals = converge(workspace, field, start, tolerance, track, drift)
         point = Point(functional=name, state=state, state_check=check)
         if orbitals.gradient > tolerance:
             culprit = REFERENCE_FUNCTIONAL if is_lost else name
