@@ -3,13 +3,15 @@
     python benchmarks/label_speed.py --data DIR --results FOLDER
 
 DIR holds ``terachem/`` (see terachem.py). Each run is kept in FOLDER, so the command resumes, and
-``--run`` lets two shells share the work. Every run has one thread.
+``--run`` lets two shells share the work. Every run has one thread. ``--stored`` takes Psi4's runs
+from ``baselines/`` where it has them, which suits tuning on a machine like that of docs/benchmarks.md.
 """
 
 import argparse
 import csv
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -107,9 +109,12 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--results", type=Path, required=True)
     parser.add_argument("--run", choices=RUNS, help="only compute, and only this")
+    parser.add_argument("--stored", action="store_true")
     parser.add_argument("--complexes", nargs="+", default=[TUNED_ON, *HELD_OUT])
     options = parser.parse_args()
     options.results.mkdir(parents=True, exist_ok=True)
+    if options.stored:
+        shutil.copytree(Path(__file__).with_name("baselines"), options.results, dirs_exist_ok=True)
     for name in options.complexes:
         parts, runs = requests(options.data, name), {}
         for run in [options.run] if options.run else RUNS:

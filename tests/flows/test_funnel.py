@@ -97,11 +97,14 @@ def test_a_campaign_learns_its_margins_from_earlier_generations(store):
 
 
 def test_the_surrogate_learns_from_screened_candidates(store):
-    maker = campaign(evaluator=Ruler(), objective=TargetWindow(length=(-99, -98)), generations=1)
+    window = TargetWindow(girth=(0, 1), length=(-99, -98))  # No candidate gets as far as a girth.
+    maker = campaign(evaluator=Ruler(), objective=window, generations=1)
     run_locally(maker.make(), store=store, log=False, raise_immediately=True)
     found = Ledger(store, maker.id).campaign().records
     assert {record.status for record in found} == {"screened"}
+    assert max(len(record.pick.smiles) for record in found[12:]) < 12
     for record in found[12:]:
+        assert record.pick.predicted.keys() == {"length"}
         assert record.pick.predicted["length"][0] == pytest.approx(len(record.pick.smiles), abs=6)
 
 

@@ -50,7 +50,7 @@ def test_the_score_is_the_two_dimensional_probability_times_that_of_each_conditi
     x = np.array([[2, 0.2, 0.3], [3.4, -1, -1], [-60, 0, 0]], dtype=np.float32)
     window = TargetWindow(gap_ev=(1.5, 3.5), r_nd=(0, 0.307))
     conditions = np.array([[1.0, 1], [1, -1], [np.nan, 1]])
-    scores = Scorer(TwoMembers(), window, x, np.zeros((3, 2)), conditions)(x)
+    scores = Scorer(TwoMembers(), window, x, np.eye(3, 2), conditions)(x)
 
     members = norm(np.stack([x, x + 1]), 0.5)
     inside = members.cdf([3.5, 0.307, np.inf]) - members.cdf([1.5, 0, 0])

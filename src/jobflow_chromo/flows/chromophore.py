@@ -262,6 +262,7 @@ class ChromophoreMaker(ConsensusMaker):
         numbers = {name: get(document, _field(name)) for name, document in measured.items()}
         cost, molecule = totals(spent), get(singlet, "molecule")
         outcome = self._outcome(first_failure([gate, gap, r_nd]), gap, spin, numbers)
+        votes = len(high.points) if outcome["status"] == "screened" else spin.votes
         return self._evaluation(
             **outcome,
             properties={
@@ -270,8 +271,8 @@ class ChromophoreMaker(ConsensusMaker):
                 "r_nd": numbers.pop("r_nd"),
                 "low_spin": spin.low_spin,
                 "splitting_kcal_mol": spin.mean_splitting_kcal_mol,
-                "low_spin_votes": spin.low_spin_votes,
-                "votes": len(high.points) if outcome["status"] == "screened" else spin.votes,
+                "low_spin_votes": spin.low_spin_votes if votes else None,
+                "votes": votes or None,
                 **numbers,
             },
             cpu_s=cost["cpu_s"],

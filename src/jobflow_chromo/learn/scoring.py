@@ -55,7 +55,8 @@ class Scorer:
     features
         Standardised, record × feature.
     labels
-        Record × property of the objective's zone, NaN where missing.
+        Record × property of the objective's zone, NaN where missing. A property without two
+        different values is predicted alike for every candidate.
     conditions
         Record × condition: +1 where it held, −1 where not, NaN where unknown.
     """
@@ -70,7 +71,9 @@ class Scorer:
     ) -> None:
         # A condition that has only ever come out one way can't rank candidates.
         conditions = conditions[:, varied(conditions)]
-        self._width = labels.shape[1]
+        self._width, self.learnt = labels.shape[1], varied(labels)
+        zone = objective.zone.values()
+        self._edges = torch.tensor([high if low is None else low for low, high in zone])
         self._wanted = objective.acquisition(_Predicted(self._width))
         above_zero = {str(column): (0.0, None) for column in range(conditions.shape[1])}
         self._allowed = (
@@ -80,9 +83,20 @@ class Scorer:
         )
         # One thread is faster on these small matrices, and makes the fit repeatable.
         with threadpool_limits(1):
-            self._predict: Predictor = surrogate.fit(
-                torch.from_numpy(features), torch.from_numpy(np.hstack([labels, conditions]))
+            known = np.hstack([labels[:, self.learnt], conditions])
+            self._model: Predictor = surrogate.fit(
+                torch.from_numpy(features), torch.from_numpy(known)
             )
+
+    def _predict(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        mean, spread = self._model(features)
+        for column in np.flatnonzero(~self.learnt):
+            one = torch.ones_like(mean[..., :1])
+            mean = torch.cat(
+                [mean[..., :column], self._edges[column] * one, mean[..., column:]], -1
+            )
+            spread = torch.cat([spread[..., :column], one, spread[..., column:]], -1)
+        return mean, spread
 
     @torch.no_grad()
     def __call__(self, features: NDArray[np.float32]) -> NDArray[np.float64]:

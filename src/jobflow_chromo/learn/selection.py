@@ -56,7 +56,7 @@ def pick_by_model(
         return medoids(features(pool), count, rng) if len(pool) > count else np.arange(len(pool))
 
     labels = _labels(records, list(objective.zone), proxies)
-    if len(taken) == len(space) or not varied(labels).all():
+    if len(taken) == len(space) or not varied(labels).any():
         pool = _sample(space, taken, max(_SAMPLE, 4 * count), rng)
         return _picks(space, pool[diverse(pool)])
 
@@ -69,7 +69,8 @@ def pick_by_model(
     expected = scorer.expect(features(pool[chosen]))
     for pick, score, moments in zip(picks, scores[chosen], expected, strict=True):
         pick.log_score = float(score)
-        pick.predicted = {k: (m, s) for k, (m, s) in zip(objective.zone, moments, strict=True)}
+        columns = zip(objective.zone, moments, scorer.learnt, strict=True)
+        pick.predicted = {name: (mean, spread) for name, (mean, spread), ok in columns if ok}
     return picks
 
 
