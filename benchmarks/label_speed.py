@@ -4,7 +4,7 @@
 
 DIR holds ``terachem/`` (see terachem.py). Each run is kept in FOLDER, so the command resumes, and
 ``--run`` lets two shells share the work. Every run has one thread. ``--stored`` takes Psi4's runs
-from ``baselines/`` where it has them, which suits tuning on a machine like that of docs/benchmarks.md.
+from ``baselines/`` where it has them, for tuning on a machine like that of docs/benchmarks.md.
 """
 
 import argparse

@@ -4,12 +4,15 @@ python tutorials/check_hit.py DIR
 """
 
 import sys
+import warnings
 
 from jobflow import Flow, run_locally
 from pymatgen.core import Molecule
 
 from jobflow_chromo import DeltaSCFMaker, RNDMaker, load_campaign, open_store
 from jobflow_chromo.schemas.campaign import Record
+
+warnings.filterwarnings("ignore", "cd is deprecated")  # jobflow's own
 
 folder = sys.argv[1]
 hits = [record for record in load_campaign(folder).records if record.hit]

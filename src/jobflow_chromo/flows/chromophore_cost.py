@@ -8,14 +8,14 @@ from jobflow_chromo.schemas.levels import basis_by_element, is_cartesian
 
 # Each is a cost in CPU seconds at a size, and the power of the size with which it grows.
 _XTB_LABEL = (3.5, 46, 2.0)  # By atoms.
-_B3LYP_GAP = (25.0, 200, 2.8)  # By basis functions.
+_B3LYP_GAP = (42.0, 165, 2.8)  # By basis functions.
 
 # The other steps, as multiples of the B3LYP gap.
-_R_ND = 0.35
-_QUINTET = 0.7
-_FURTHER_FUNCTIONAL = 0.3
-_OPTIMIZATIONS = 8.0
-_PSI4 = 8.0
+_R_ND = 0.22
+_QUINTET = 0.75
+_FURTHER_FUNCTIONAL = 0.33
+_OPTIMIZATIONS = 5.0
+_PSI4 = 6.0
 
 
 def atoms_of(smiles: str) -> list[str]:
