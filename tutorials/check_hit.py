@@ -1,6 +1,8 @@
 """Check the smallest hit of an xTB campaign with B3LYP, on its xTB geometry.
 
-python tutorials/check_hit.py DIR
+    python tutorials/check_hit.py DIR
+
+A complex of 13 atoms takes a minute, and one of 60, like the demo's hits, over half a CPU-hour.
 """
 
 import sys
