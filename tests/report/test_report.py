@@ -1,16 +1,18 @@
 import csv
 import io
 import re
+from base64 import b64decode
 from pathlib import Path
 
 import pytest
 from jobflow import run_locally
+from molecules import DIIMINE_IRON
 from toy import Chains, Counter, campaign
 
 from jobflow_chromo.jobs.ledger import Ledger
 from jobflow_chromo.learn.target_window import TargetWindow
 from jobflow_chromo.report.figures import property_plane
-from jobflow_chromo.report.page import write_report
+from jobflow_chromo.report.page import _drawing, write_report
 from jobflow_chromo.report.table import generation_rows, write_csv
 
 NAME = "=1+1</script><script>alert(1)"
@@ -73,3 +75,10 @@ def test_the_plane_marks_hits_and_the_zone(result):
 def test_a_campaign_with_no_result_yet_has_a_report(result):
     write_report(result.model_copy(update={"records": []}), "report.html")
     assert "0 hits from 0 candidates" in Path("report.html").read_text()
+
+
+def test_a_complex_is_drawn_as_its_kinds_of_ligand(capfd):
+    picture = b64decode(_drawing(DIIMINE_IRON).partition(",")[2]).decode()
+    assert len(set(re.findall(r"atom-(\d+)", picture))) == 4
+    assert picture.count("<ellipse") == 2
+    assert capfd.readouterr().err == ""

@@ -11,7 +11,7 @@ from jobflow_chromo.schemas.campaign import Campaign
 _LAYOUT = {
     "template": "simple_white",
     "height": 400,
-    "margin": {"l": 60, "r": 10, "t": 10, "b": 50},
+    "margin": {"l": 60, "r": 10, "t": 35, "b": 50},
 }
 _GREEN = "#1b7f5c"
 

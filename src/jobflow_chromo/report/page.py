@@ -49,13 +49,27 @@ def _number(value: Any) -> Any:
 
 
 def _drawing(smiles: str) -> str:
-    """Draw a molecule as an SVG data address, or give nothing for what is no SMILES."""
+    """Draw a molecule as an SVG data address, or give nothing for what is no SMILES.
+
+    Ligands around a metal would overlap on paper, so each kind is drawn alone, its donors marked.
+    """
     with rdBase.BlockLogs():
         molecule = Chem.MolFromSmiles(smiles)
     if molecule is None:
         return ""
+    if dative := [b for b in molecule.GetBonds() if b.GetBondType() == Chem.BondType.DATIVE]:
+        ligands = Chem.RWMol(molecule)
+        for bond in dative:
+            ligands.GetAtomWithIdx(bond.GetBeginAtomIdx()).SetAtomMapNum(1)
+        for metal in sorted({bond.GetEndAtomIdx() for bond in dative}, reverse=True):
+            ligands.RemoveAtom(metal)
+        kinds = dict.fromkeys(Chem.MolToSmiles(ligands).split("."))
+        molecule = Chem.MolFromSmiles(".".join(kinds))
+    donors = [atom.GetIdx() for atom in molecule.GetAtoms() if atom.GetAtomMapNum()]
+    for atom in molecule.GetAtoms():
+        atom.SetAtomMapNum(0)
     rdCoordGen.AddCoords(molecule)
-    canvas = rdMolDraw2D.MolDraw2DSVG(300, 240)
-    rdMolDraw2D.PrepareAndDrawMolecule(canvas, molecule)
+    canvas = rdMolDraw2D.MolDraw2DSVG(300, 200)
+    rdMolDraw2D.PrepareAndDrawMolecule(canvas, molecule, highlightAtoms=donors)
     canvas.FinishDrawing()
     return f"data:image/svg+xml;base64,{b64encode(canvas.GetDrawingText().encode()).decode()}"
