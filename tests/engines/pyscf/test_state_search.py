@@ -24,7 +24,7 @@ def hexaaqua_iron(lengths):
 
 
 def test_the_quintet_is_lower_than_where_a_level_shift_stops_in_any_frame(workspace, answer):
-    atoms, state = hexaaqua_iron([2.10, 2.15, 2.16]), State(charge=2, multiplicity=5)
+    atoms, state = hexaaqua_iron([2.03, 2.15, 2.25]), State(charge=2, multiplicity=5)
     space = workspace(atoms, (2, 5), basis="lanl2dz")
     found, check = GroundStates(space).reference(state)
     assert check.stable

@@ -28,6 +28,7 @@ _HEATS = ((2e-2, 7, 1e-2, 3), (3e-3, 16, 1e-3, 2), (1e-3, 30, 0.0, 1))
 _FINAL_GRADIENT = 1e-3
 _UNSTABLE_CURVATURE = -2e-4
 _MAX_ESCAPES = 3
+_LEAST_GAIN_HARTREE = 1e-4
 _SAME_STATE = 0.9
 
 
@@ -82,7 +83,10 @@ def lowest_state(
             break
         lower = Descent(field, best.rotated(0.3 * mode)).run(_FINAL_GRADIENT, cycles)
         reached[f"instability {escape}"] = lower
-        if lower.energy_hartree > best.energy_hartree or _is_ruled_out(workspace, lower):
+        gain = best.energy_hartree - lower.energy_hartree
+        # A rotation that changes nothing runs along a degeneracy, which the grid makes uneven.
+        stable = bool(abs(gain) < _LEAST_GAIN_HARTREE)
+        if gain < 0 or _is_ruled_out(workspace, lower):
             break
         best = lower
     guesses = {name: orbitals.energy_hartree for name, orbitals in reached.items()}

@@ -80,7 +80,9 @@ class Workspace:
         if level == 0:  # PySCF's own level 0 is too coarse to order d occupations.
             grids.atom_grid = {symbol: _coarse_grid(symbol) for symbol in self.mol.elements}
             cutoff *= 10
-        elif radial_factor > 1:
+        else:
+            grids.prune = _prune
+        if radial_factor > 1:
             grids.radi_method = lambda shells, *atom, **_: dft.treutler(
                 radial_factor * shells, *atom
             )
@@ -128,6 +130,14 @@ class Workspace:
         field.get_hcore = lambda *_: self._core
         field.get_ovlp = lambda *_: self.overlap
         return field.PCM(self._continuum) if self._continuum else field
+
+
+def _prune(number: int, radii: np.ndarray, points: int) -> np.ndarray:
+    """Prune as PySCF does, but not below 194 points where a d shell has its density.
+
+    With PySCF's 50 to 86 there, turning a quintet changes its energy by 0.2 kcal/mol.
+    """
+    return dft.gen_grid.nwchem_prune(number, radii, points).clip(194 if number > 20 else 0)
 
 
 def _coarse_grid(symbol: str) -> tuple[int, int]:
