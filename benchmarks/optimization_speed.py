@@ -1,16 +1,18 @@
 """CPU time of a B3LYP/LACVP* optimisation from the builder's geometry, beside stock PySCF.
 
-    python benchmarks/optimization_speed.py [SMILES]
+    python benchmarks/optimization_speed.py [SMILES] --stock FILE
 
 Stock PySCF gets density fitting, its default grid, geomeTRIC and the same criteria. Each has one
-thread.
+thread. The stock run is kept in FILE, and ``baselines/`` has the one for the default complex.
 """
 
 import argparse
+import json
 import os
 import tempfile
 import time
 from contextlib import chdir
+from pathlib import Path
 
 from jobflow import Flow, run_locally
 from pymatgen.core import Molecule
@@ -28,8 +30,9 @@ from jobflow_chromo.schemas.levels import basis_by_element
 COBALT_FORMAMIDINATE = "C1=[NH]->[Co+3]23(<-[NH-]1)(<-[NH]=C[NH-]->2)<-[NH]=C[NH-]->3"
 
 
-def stock(built: Molecule) -> tuple[gto.Mole, list[float]]:
-    """Return the minimum, and each step's energy."""
+def stock(built: Molecule) -> dict:
+    """Return the minimum, each step's energy, and the time."""
+    start = time.process_time()
     symbols = [site.specie.symbol for site in built]
     basis = basis_by_element("lacvp*", {symbol: ATOMIC_NUMBERS[symbol] for symbol in symbols})
     mol = gto.M(
@@ -47,35 +50,37 @@ def stock(built: Molecule) -> tuple[gto.Mole, list[float]]:
             field, callback=lambda step: energies.append(step["energy"])
         )
     assert converged
-    return minimum, energies
+    return {
+        "coordinates_angstrom": minimum.atom_coords("angstrom").round(6).tolist(),
+        "energies_hartree": energies,
+        "cpu_s": time.process_time() - start,
+    }
 
 
 def main() -> None:
     """Optimise both ways, and compare."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("smiles", nargs="?", default=COBALT_FORMAMIDINATE)
-    built = read_structure(parser.parse_args().smiles)
+    parser.add_argument("--stock", type=Path, required=True)
+    options = parser.parse_args()
+    built = read_structure(options.smiles)
+    if not options.stock.exists():
+        options.stock.write_text(json.dumps(stock(built)))
+    theirs = json.loads(options.stock.read_text())
+
     os.environ["CHROMO_THREADS"] = "1"
     rough = XTBGeometryMaker().make(built)
     final = OptimizeMaker().make(rough.output)
     responses = run_locally(Flow([rough, final]), log=False, raise_immediately=True)
-    ours, ours_s = (
-        responses[final.uuid][1].output,
-        sum(r[1].output.cpu_s for r in responses.values()),
-    )
-    print(
-        f"{len(built)} atoms. Ours: {ours.optimization_steps} steps, {ours_s:.0f} CPU s", flush=True
-    )
+    ours = responses[final.uuid][1].output
+    ours_s = sum(response[1].output.cpu_s for response in responses.values())
 
-    start = time.process_time()
-    minimum, energies = stock(built)
-    stock_s = time.process_time() - start
+    energies, stock_s = theirs["energies_hartree"], theirs["cpu_s"]
+    print(f"{len(built)} atoms. Ours: {ours.optimization_steps} steps, {ours_s:.0f} CPU s")
     print(f"Stock: {len(energies) - 1} steps, {stock_s:.0f} CPU s: {stock_s / ours_s:.1f}x")
     energy = (ours.energy_hartree - energies[-1]) * constants.hartree2kcalmol
-    distance = abs(pdist(ours.molecule.cart_coords) - pdist(minimum.atom_coords("angstrom"))).max()
-    print(
-        f"Ours - stock: {energy:+.3f} kcal/mol; no distance differs by more than {distance:.4f} Å"
-    )
+    distance = abs(pdist(ours.molecule.cart_coords) - pdist(theirs["coordinates_angstrom"])).max()
+    print(f"Ours - stock: {energy:+.3f} kcal/mol, and at most {distance:.4f} Å in any distance")
 
 
 if __name__ == "__main__":

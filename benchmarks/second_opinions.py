@@ -46,7 +46,8 @@ def broken_symmetry(singlet: Molecule) -> dict[str, float]:
     start = Orbitals(paired.coefficients[both], paired.occupations[both] / 2, paired.energies[both])
     field._numint.refine(workspace.fine)
     before = Site(field, start).energy
-    found = Descent(field, start.rotated(0.3 * softest_mode(field, start)[1])).run(3e-4, 100)
+    _, mode = softest_mode(workspace, field, start)
+    found = Descent(field, start.rotated(0.3 * mode)).run(3e-4, 100)
     return {
         "hartree": found.energy_hartree - before,
         "<S^2>": found.s_squared(workspace.overlap),

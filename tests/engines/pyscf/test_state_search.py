@@ -50,9 +50,9 @@ def test_the_stability_check_sees_a_saddle_that_symmetry_hides(workspace):
     excited = Descent(field, ground.swapped(1, 3, 4)).run(1e-3, 30)
     assert excited.energy_hartree > ground.energy_hartree + 0.05
     assert excited.overlap_with(ground, space.overlap) < 0.01
-    curvature, mode = softest_mode(field, excited)
+    curvature, mode = softest_mode(space, field, excited)
     assert curvature < -0.01
-    assert softest_mode(field, ground)[0] > 0.01
+    assert softest_mode(space, field, ground)[0] > 0.01
     escaped = Descent(field, excited.rotated(0.3 * mode)).run(1e-3, 30)
     assert escaped.energy_hartree == pytest.approx(ground.energy_hartree, abs=1e-5)
 

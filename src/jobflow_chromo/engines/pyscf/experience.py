@@ -16,8 +16,8 @@ _LONGEST_ROTATION = 1.5
 class Experience:
     """What the functionals so far did to one state's reference orbitals.
 
-    A functional's orbital gradient at the reference says where its solution lies. Orbital energies
-    alone give a first step. What that step missed for earlier functionals is nearly linear in
+    A functional's orbital gradient at the reference says where its solution lies. A `Curvature`
+    gives a first step. What that step missed for earlier functionals is nearly linear in
     their gradients, so it is interpolated: mostly from the nearest neighbours, and from the same
     functional on another charge state.
     """
@@ -32,7 +32,8 @@ class Experience:
         """Predict a functional's orbitals, for the price of one Fock matrix."""
         site = Site(mean_field, self.reference)
         gradient = self._gradients[name] = site.gradient
-        step = self._steps[name] = -site.hessian_power(gradient, -1)
+        model = site.curvature()
+        step = self._steps[name] = -model.solve(gradient)
         known = [(self._gradients[other], miss) for other, miss in self._misses.items()]
         if parent and name in parent._misses:
             weight = len(parent.reference.counts) / len(self.reference.counts)
@@ -40,7 +41,7 @@ class Experience:
             known.append((self._adopt(parent, pair[0]), self._adopt(parent, pair[1])))
         if known:
             gradients, misses = np.transpose(known, (1, 0, 2))
-            scaled = np.array([site.hessian_power(each, -1) for each in gradients])
+            scaled = np.array([model.solve(each) for each in gradients])
             products = scaled @ gradients.T
             products += _RIDGE * np.diag(products.diagonal())
             step = step + np.linalg.lstsq(products, scaled @ gradient)[0] @ misses

@@ -14,6 +14,8 @@ from jobflow_chromo.engines.pyscf.resources import BLOCK_BYTES, Budget, for_each
 
 _LEADING_WEIGHT = 3e-3
 """Of a natural auxiliary function, in hartree. The rest move a gap between states by 0.2 mEh."""
+_STRONGEST_SHARE = 0.25
+"""Of the leading ones: those that carry most of the Coulomb response."""
 _SORTING_ROWS = 2048
 
 
@@ -35,6 +37,7 @@ class PairTensor:
         position = np.cumsum(pairs).reshape(pairs.shape) - 1
         self.fit = fit
         self.size = self.leading = fit.shape[1]
+        self.is_sorted = False
         self.dtype = dtype
         values: np.ndarray = np.empty((pairs.sum(), self.size), dtype)
         self._values, self._position = values, position
@@ -87,7 +90,7 @@ class PairTensor:
 
         for_each(rotate, blocks)
         self.fit = self.fit @ exact
-        self.leading = int(np.sum(-weights > _LEADING_WEIGHT))
+        self.leading, self.is_sorted = int(np.sum(-weights > _LEADING_WEIGHT)), True
 
     def _half_transform(self, orbitals: np.ndarray, part: slice = slice(None)) -> np.ndarray:
         """Return Σ_ν C[ν, i] B[μν, P] for a part of the P, shaped μ × i × P."""
@@ -98,15 +101,19 @@ class PairTensor:
             np.matmul(orbitals[nu].T, rows[:, part], out=out[mu])
         return out
 
-    def transform(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        """Return B between two sets of orbitals, shaped i × a × P. Put the smaller set first."""
-        out: np.ndarray = np.empty((left.shape[1], right.shape[1], self.size), self.dtype)
+    def transform(self, left: np.ndarray, right: np.ndarray, count: int = 0) -> np.ndarray:
+        """Return B between two sets of orbitals, shaped i × a × P, for all P or the first `count`.
+
+        Put the smaller set first.
+        """
+        count = count or self.size
+        out: np.ndarray = np.empty((left.shape[1], right.shape[1], count), self.dtype)
         bra: np.ndarray = right.T.astype(self.dtype)
 
         def fill(part: slice) -> None:
             out[:, :, part] = bra @ self._half_transform(left, part).transpose(1, 0, 2)
 
-        for_each(fill, self._parts(left.shape[1], 0, self.size))
+        for_each(fill, self._parts(left.shape[1], 0, count))
         return out
 
     def _parts(self, orbital_count: int, start: int, stop: int) -> list[slice]:
@@ -245,11 +252,21 @@ class FittedIntegrals(df.DF):
     def remaining_exchange(self, density: Any) -> np.ndarray | float:
         """Return the part of K that `get_jk` leaves out once the tensor is sorted."""
         tensor = self.tensor()
-        if tensor is None or tensor.leading == tensor.size:
+        if tensor is None or not tensor.is_sorted:
             return 0.0
         factors = occupied_factors(density)
         assert factors
         return np.reshape([tensor.exchange(factor, rest=True) for factor in factors], density.shape)
+
+    def strongest(self, occupied: np.ndarray, virtual: np.ndarray) -> np.ndarray:
+        """Return B shaped (a i) × P for the first of the P; for none unless they are sorted."""
+        tensor, rotations = self.tensor(), virtual.shape[1] * occupied.shape[1]
+        if tensor is None or not tensor.is_sorted:
+            return np.zeros((rotations, 0), np.float32)
+        most = self._budget.spare_bytes / self.mol.nao**2 / 4
+        count = int(max(1, min(_STRONGEST_SHARE * tensor.leading, most)))
+        factor = tensor.transform(occupied, virtual, count).transpose(1, 0, 2)
+        return factor.astype(np.float32, order="C").reshape(rotations, count)
 
     def transform(self, left: np.ndarray, right: np.ndarray, omega: float = 0.0) -> np.ndarray:
         """Return the factor B between two sets of orbitals, shaped i × a × P."""

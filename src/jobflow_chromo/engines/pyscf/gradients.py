@@ -21,7 +21,7 @@ def nuclear_gradient(workspace: Workspace, field: Any, orbitals: Orbitals) -> np
     omega, long_range, short_range = field._numint.rsh_and_hybrid_coeff(field.xc)
     pair_bytes = 8 * integrals.auxmol.nao * sum(count**2 for count in orbitals.counts)
     if field.do_nlc() or not (
-        integrals.tensor() and integrals.tensor(omega) and pair_bytes < workspace.room_bytes
+        integrals.tensor() and integrals.tensor(omega) and pair_bytes < workspace.budget.spare_bytes
     ):
         return method.kernel()
     method.set(

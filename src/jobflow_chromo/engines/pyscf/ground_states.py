@@ -13,7 +13,7 @@ from jobflow_chromo.engines.pyscf.functionals import functional
 from jobflow_chromo.engines.pyscf.orbitals import Orbitals
 from jobflow_chromo.engines.pyscf.pt2 import pt2_energies
 from jobflow_chromo.engines.pyscf.solvers import COARSE_GRADIENT, cold_start, converge
-from jobflow_chromo.engines.pyscf.state_search import is_contaminated, lowest_state
+from jobflow_chromo.engines.pyscf.state_search import is_contaminated, is_ruled_out, lowest_state
 from jobflow_chromo.engines.pyscf.workspace import Workspace
 from jobflow_chromo.schemas.calculation import Failure, Point, State, StateCheck
 from jobflow_chromo.schemas.levels import REFERENCE_FUNCTIONAL
@@ -49,14 +49,14 @@ class GroundStates:
             with np.load(path) as stored:
                 fields = {name: array[()] for name, array in stored.items()}
             check = StateCheck.model_validate_json(fields.pop("check"))
-            self._references[path] = Orbitals(**fields), check
-        elif path not in self._references:
+            if not is_ruled_out(self.workspace, orbitals := Orbitals(**fields)):
+                self._references[path] = orbitals, check
+        if path not in self._references:
             self._keep(state, *self._search(state))
         return self._references[path]
 
     def _file(self, state: State) -> Path:
-        workspace = self.workspace
-        what = state, workspace.request, workspace.attempt.restricted_guess, workspace.mol.atom
+        what = state, self.workspace.request, self.workspace.mol.atom
         return Path(f"reference_{sha256(repr(what).encode()).hexdigest()[:16]}.npz")
 
     def _keep(self, state: State, orbitals: Orbitals, check: StateCheck) -> None:

@@ -21,7 +21,7 @@ def pt2_energies(workspace: Workspace, orbitals: Orbitals) -> tuple[float, float
     """
     counts, integrals = orbitals.counts, workspace.integrals
     row_bytes = orbitals.energies.shape[1] * integrals.auxmol.nao * integrals.itemsize
-    size = max(1, int(workspace.room_bytes / 3 / row_bytes))
+    size = max(1, int(workspace.budget.spare_bytes / 3 / row_bytes))
     batches = [
         (spin, start) for spin, count in enumerate(counts) for start in range(0, count, size)
     ]

@@ -17,9 +17,15 @@ Outcome = TypeVar("Outcome")
 
 @dataclass
 class Budget:
-    """The bytes that caches may still take."""
+    """The bytes that caches may still take, and those that they never get."""
 
     free_bytes: float
+    reserved_bytes: float = 0.0
+
+    @property
+    def spare_bytes(self) -> float:
+        """How large passing arrays may be, beside the caches."""
+        return max(self.free_bytes, 0) + self.reserved_bytes / 2
 
     def claim(self, size_bytes: float) -> bool:
         """Take that many bytes if they are there, and say whether they were."""

@@ -10,10 +10,11 @@ import numpy as np
 import scipy.linalg
 from pyscf import scf
 
+from jobflow_chromo.engines.pyscf.curvature import Curvature
 from jobflow_chromo.engines.pyscf.orbitals import Orbitals
 from jobflow_chromo.engines.pyscf.workspace import Workspace
 
-_LEAST_GAP_HARTREE = 0.1
+_MODEL_CYCLES = 8
 _LONGEST_STEP = 0.4
 _ENERGY_NOISE_HARTREE = 1e-5
 _ADIIS_CYCLES = 15
@@ -24,42 +25,37 @@ COARSE_GRADIENT = 1e-2
 
 
 class Site:
-    """A determinant's energy, with its gradient and an approximate Hessian over rotations."""
+    """A determinant's energy, with its gradient over rotations."""
 
     def __init__(self, field: Any, orbitals: Orbitals) -> None:
         density = field.make_rdm1(*orbitals.for_pyscf())
         potential = field.get_veff(field.mol, density)
-        self.orbitals = orbitals
+        self.orbitals, self._integrals = orbitals, field.with_df
         self.energy = float(field.energy_tot(density, vhf=potential))
         coefficients = orbitals.coefficients
-        fock = (
+        self._fock = (
             coefficients.transpose(0, 2, 1)
             @ field.get_fock(vhf=potential, dm=density)
             @ coefficients
         )
-        channels = list(zip(fock, orbitals.counts, strict=True))
-        self._weight = 4 / len(channels)
-        self.gradient = self._weight * np.concatenate([f[n:, :n].ravel() for f, n in channels])
-        self._spectra = [
-            (np.linalg.eigh(f[:n, :n]), np.linalg.eigh(f[n:, n:])) for f, n in channels
-        ]
+        blocks = [f[n:, :n] for f, n in zip(self._fock, orbitals.counts, strict=True)]
+        self.gradient = 4 / len(blocks) * np.concatenate(blocks, axis=None)
 
-    def hessian_power(self, vector: np.ndarray, power: int) -> np.ndarray:
-        """Multiply by a power of the Hessian that orbital energy differences alone would give."""
-        out = []
-        for block, spectra in zip(self.orbitals.blocks(vector), self._spectra, strict=True):
-            (low, occupied), (high, virtual) = spectra
-            curvature = self._weight * np.subtract.outer(high, low).clip(_LEAST_GAP_HARTREE)
-            out.append(virtual @ (virtual.T @ block @ occupied * curvature**power) @ occupied.T)
-        return np.concatenate(out, axis=None)
+    def curvature(self) -> Curvature:
+        """Model the Hessian here."""
+        return Curvature(self.orbitals, self._fock, self._integrals)
 
     def canonical(self) -> Orbitals:
         """Return the orbitals that diagonalise the Fock matrix, which holds no level shift."""
-        turns = [scipy.linalg.block_diag(low[1], high[1]) for low, high in self._spectra]
+        spectra = [
+            (np.linalg.eigh(f[:n, :n]), np.linalg.eigh(f[n:, n:]))
+            for f, n in zip(self._fock, self.orbitals.counts, strict=True)
+        ]
+        turns = [scipy.linalg.block_diag(low[1], high[1]) for low, high in spectra]
         return Orbitals(
             self.orbitals.coefficients @ np.array(turns),
             self.orbitals.occupations,
-            np.array([np.concatenate([low[0], high[0]]) for low, high in self._spectra]),
+            np.array([np.concatenate([low[0], high[0]]) for low, high in spectra]),
             self.energy,
             float(np.linalg.norm(self.gradient)) / 2,
         )
@@ -89,12 +85,15 @@ class Descent:
 
     def run(self, tolerance: float, max_cycles: int) -> Orbitals:
         """Descend until the gradient is within `tolerance`, or all runs add up to `max_cycles`."""
+        first = self.cycles
         while np.linalg.norm(self._here.gradient) / 2 > tolerance and self.cycles < max_cycles:
             here = self._here
-            step = self._direction(here)
+            if (self.cycles - first) % _MODEL_CYCLES == 0:
+                model = here.curvature()
+            step = self._direction(here.gradient, model)
             step *= min(1, self._longest / np.linalg.norm(step))
             there = Site(self._field, here.orbitals.rotated(step))
-            self._learn(here, step, there.gradient - here.gradient)
+            self._learn(step, there.gradient - here.gradient, model)
             if self._accepts(there):
                 self._here, self._longest = there, min(2 * self._longest, _LONGEST_STEP)
             else:
@@ -105,19 +104,19 @@ class Descent:
     def _accepts(self, there: Site) -> bool:
         return there.energy < self._here.energy + _ENERGY_NOISE_HARTREE
 
-    def _direction(self, here: Site) -> np.ndarray:
-        direction, weights = -here.gradient, []
+    def _direction(self, gradient: np.ndarray, model: Curvature) -> np.ndarray:
+        direction, weights = -gradient, []
         for step, change in reversed(self._history):
             weights.append(step @ direction / (step @ change))
             direction = direction - weights[-1] * change
-        direction = here.hessian_power(direction, -1)
+        direction = model.solve(direction)
         for (step, change), weight in zip(self._history, reversed(weights), strict=True):
             direction += (weight - change @ direction / (step @ change)) * step
         return direction
 
-    def _learn(self, here: Site, step: np.ndarray, change: np.ndarray) -> None:
+    def _learn(self, step: np.ndarray, change: np.ndarray, model: Curvature) -> None:
         # Near a saddle, record a slight positive curvature: the next step is then a long one.
-        expected = here.hessian_power(step, 1)
+        expected = model.multiply(step)
         shortfall = 0.01 - step @ change / (step @ expected)
         self._history.append((step, change + max(shortfall, 0) * expected))
 
@@ -132,15 +131,15 @@ class Tracking(Descent):
     def _accepts(self, there: Site) -> bool:
         return True
 
-    def _direction(self, here: Site) -> np.ndarray:
+    def _direction(self, gradient: np.ndarray, model: Curvature) -> np.ndarray:
         if not self._history:
-            return -here.hessian_power(here.gradient, -1)
+            return -model.solve(gradient)
         steps, changes = np.transpose(self._history, (1, 0, 2))
-        scaled = np.array([here.hessian_power(change, -1) for change in changes])
-        weights = np.linalg.lstsq(scaled @ changes.T, scaled @ here.gradient, rcond=1e-12)[0]
-        return weights @ (scaled - steps) - here.hessian_power(here.gradient, -1)
+        scaled = np.array([model.solve(change) for change in changes])
+        weights = np.linalg.lstsq(scaled @ changes.T, scaled @ gradient, rcond=1e-12)[0]
+        return weights @ (scaled - steps) - model.solve(gradient)
 
-    def _learn(self, here: Site, step: np.ndarray, change: np.ndarray) -> None:
+    def _learn(self, step: np.ndarray, change: np.ndarray, model: Curvature) -> None:
         self._history.append((step, change))
 
 

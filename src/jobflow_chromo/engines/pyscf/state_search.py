@@ -7,6 +7,7 @@ import numpy as np
 from pyscf import gto, lib
 from pyscf.soscf.newton_ah import gen_g_hop_uhf
 
+from jobflow_chromo.engines.pyscf.curvature import Curvature
 from jobflow_chromo.engines.pyscf.orbitals import Orbitals
 from jobflow_chromo.engines.pyscf.solvers import COARSE_GRADIENT, Descent, first_orbitals, iterate
 from jobflow_chromo.engines.pyscf.workspace import Workspace
@@ -24,7 +25,7 @@ _WINDOWS_HARTREE = (0.03, 0.09, 0.05)
 _MAX_GUESSES = 6
 # Each heat: the gradient or the count of steps that ends it, how far above the best (in hartree) a
 # guess may then lie, and how many go on.
-_HEATS = ((2e-2, 7, 1e-2, 3), (3e-3, 16, 1e-3, 2), (1e-3, 30, 0.0, 1))
+_HEATS = ((3e-2, 3, 2.5e-2, 6), (1e-2, 6, 1e-2, 3), (3e-3, 14, 1e-3, 2), (1e-3, 28, 0.0, 1))
 _FINAL_GRADIENT = 1e-3
 _UNSTABLE_CURVATURE = -2e-4
 _MAX_ESCAPES = 3
@@ -38,7 +39,7 @@ def is_contaminated(workspace: Workspace, orbitals: Orbitals) -> bool:
     return abs(orbitals.s_squared(workspace.overlap) - spin * (spin + 1)) > SPIN_TOLERANCE
 
 
-def _is_ruled_out(workspace: Workspace, orbitals: Orbitals) -> bool:
+def is_ruled_out(workspace: Workspace, orbitals: Orbitals) -> bool:
     """Once the lowest solution has proved contaminated, the search is for the lowest pure one."""
     return workspace.attempt.restricted_guess and is_contaminated(workspace, orbitals)
 
@@ -77,7 +78,7 @@ def lowest_state(
     for escape in range(1, _MAX_ESCAPES + 2):
         if best.gradient > _FINAL_GRADIENT:
             break
-        curvature, mode = softest_mode(field, best)
+        curvature, mode = softest_mode(workspace, field, best)
         stable = bool(curvature > _UNSTABLE_CURVATURE)
         if stable or escape > _MAX_ESCAPES:
             break
@@ -86,11 +87,17 @@ def lowest_state(
         gain = best.energy_hartree - lower.energy_hartree
         # A rotation that changes nothing runs along a degeneracy, which the grid makes uneven.
         stable = bool(abs(gain) < _LEAST_GAIN_HARTREE)
-        if gain < 0 or _is_ruled_out(workspace, lower):
+        if gain < 0 or is_ruled_out(workspace, lower):
             break
         best = lower
     guesses = {name: orbitals.energy_hartree for name, orbitals in reached.items()}
     return best, StateCheck(guesses=guesses, stable=stable)
+
+
+def _metal_shares(workspace: Workspace, orbitals: np.ndarray, least_momentum: int = 0) -> np.ndarray:
+    numbers = map(gto.charge, workspace.mol.elements)
+    metals = [atom for atom, number in enumerate(numbers) if number in _D_AND_F_BLOCKS]
+    return workspace.shares(orbitals, metals, least_momentum)
 
 
 def _guesses(workspace: Workspace, start: Orbitals) -> Iterator[tuple[str, Orbitals]]:
@@ -100,15 +107,10 @@ def _guesses(workspace: Workspace, start: Orbitals) -> Iterator[tuple[str, Orbit
     less, and it is tried from further away.
     """
     yield "aufbau", start
-    metals = [
-        atom
-        for atom, symbol in enumerate(workspace.mol.elements)
-        if gto.charge(symbol) in _D_AND_F_BLOCKS
-    ]
     moves = []
     for channel, count in enumerate(start.counts):
         energies = start.energies[channel]
-        on_metal = workspace.shares(start.coefficients[channel], metals) > 0.35
+        on_metal = _metal_shares(workspace, start.coefficients[channel]) > 0.35
         holes = [(hole, count) for hole in range(count)]
         particles = [(count - 1, particle) for particle in range(count + 1, len(energies))]
         for hole, particle in holes + particles if 0 < count < len(energies) else []:
@@ -126,7 +128,7 @@ def _guesses(workspace: Workspace, start: Orbitals) -> Iterator[tuple[str, Orbit
 def _leaders(workspace: Workspace, runners: list[Descent], margin: float) -> list[Descent]:
     """Rank the distinct solutions within `margin` of the lowest."""
     reached = {runner: runner.orbitals for runner in runners}
-    pure = [runner for runner in runners if not _is_ruled_out(workspace, reached[runner])]
+    pure = [runner for runner in runners if not is_ruled_out(workspace, reached[runner])]
     ranked = sorted(pure or runners, key=lambda runner: reached[runner].energy_hartree)
     leaders: list[Descent] = []
     for runner in ranked:
@@ -139,23 +141,36 @@ def _leaders(workspace: Workspace, runners: list[Descent], margin: float) -> lis
     return leaders
 
 
-def softest_mode(field: Any, orbitals: Orbitals) -> tuple[float, np.ndarray]:
-    """Return the orbital Hessian's lowest eigenvalue and its vector."""
+def softest_mode(workspace: Workspace, field: Any, orbitals: Orbitals) -> tuple[float, np.ndarray]:
+    """Return the Hessian's lowest eigenvalue and its vector, at canonical orbitals.
+
+    Davidson's method starts from the smallest energy differences, and again from the turns of one
+    d orbital into another. Exchange lowers those far below their differences, so that the first
+    run can settle on a mode among diffuse orbitals and never meet them.
+    """
     _, multiply, diagonal = gen_g_hop_uhf(field, *orbitals.for_pyscf())
     if not diagonal.size:
         return 0.0, diagonal
     diagonal = diagonal.clip(0.02)
-    # Random in sign and size, so that the start has a part in every symmetry, that of spin too.
+    shares = [_metal_shares(workspace, c, least_momentum=2) for c in orbitals.coefficients]
+    d_to_d = [np.outer(s[n:], s[:n]) for s, n in zip(shares, orbitals.counts, strict=True)]
+    model = Curvature(orbitals, np.array([np.diag(e) for e in orbitals.energies]), field.with_df)
+    # Random in sign and size, so that a start has a part in every symmetry, that of spin too.
     rng = np.random.default_rng(0)
-    start = rng.choice([-1, 1], diagonal.size) * rng.uniform(1, 3, diagonal.size) / diagonal**4
-    _, values, vectors = lib.davidson1(
-        lambda trials: [multiply(trial) for trial in trials],
-        [start / np.linalg.norm(start)],
-        lambda residual, *_: residual / diagonal,
-        tol=1e-4,
-        tol_residual=1e-2,
-        max_cycle=20,
-        max_space=30,
-        verbose=0,
-    )
-    return values[0], vectors[0]
+    noise = rng.choice([-1, 1], diagonal.size) * rng.uniform(1, 3, diagonal.size)
+
+    def search(start: np.ndarray) -> tuple[float, np.ndarray]:
+        _, values, vectors = lib.davidson1(
+            lambda trials: [multiply(trial) for trial in trials],
+            [start / np.linalg.norm(start)],
+            lambda residual, *_: model.solve(residual),
+            tol=1e-4,
+            tol_residual=1e-2,
+            max_cycle=20,
+            max_space=30,
+            verbose=0,
+        )
+        return values[0], vectors[0]
+
+    starts = noise / diagonal**4, noise * np.concatenate(d_to_d, axis=None) / diagonal**2
+    return min((search(start) for start in starts if start.any()), key=lambda mode: mode[0])

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from pyscf import dft, scf
+from pyscf import dft, gto, scf
 
 from jobflow_chromo.engines.pyscf.basis import build_molecule, in_state, owners
 from jobflow_chromo.engines.pyscf.continuum import Continuum
@@ -53,7 +53,10 @@ class Workspace:
         self.request, self.attempt = job.request, job.attempt
         self.precision = precision = PRECISIONS[job.request.accuracy]
         self.mol = build_molecule(job, coordinates_bohr)
-        self.budget = Budget(job.attempt.memory_gb * 1e9 * _CACHE_SHARE - _INTERPRETER_BYTES)
+        memory = job.attempt.memory_gb * 1e9
+        self.budget = Budget(
+            memory * _CACHE_SHARE - _INTERPRETER_BYTES, memory * (1 - _CACHE_SHARE)
+        )
         self.integrals = FittedIntegrals(
             self.mol, self.budget, precision.dtype, precision.pair_cutoff
         )
@@ -61,17 +64,12 @@ class Workspace:
         for omega in sorted(ranges | {0.0}):
             self.integrals.tensor(omega)
         self.overlap = self.mol.intor_symmetric("int1e_ovlp")
-        if job.request.task == "energy" and (tensor := self.integrals.tensor()):
+        # Excitations need all of exchange, and an optimiser can't bear the rounding noise of this.
+        if job.request.task in ("energy", "smear") and (tensor := self.integrals.tensor()):
             tensor.sort(np.sqrt(self.overlap.diagonal()))
         self._core = scf.hf.get_hcore(self.mol)
         solvent = job.request.solvent
         self._continuum = solvent and Continuum(self.mol, solvent, self.budget)
-
-    @property
-    def room_bytes(self) -> float:
-        """How large passing arrays may be, beside the caches."""
-        reserve = self.attempt.memory_gb * 1e9 * (1 - _CACHE_SHARE)
-        return max(self.budget.free_bytes, 0) + reserve / 2
 
     def quadrature(self, level: int, radial_factor: int = 1) -> Quadrature:
         """Build a grid of one of PySCF's levels, or one with a multiple of its shells."""
@@ -113,9 +111,10 @@ class Workspace:
         weights, vectors = np.linalg.eigh(self.overlap / np.outer(norms, norms))
         return (vectors * np.sqrt(weights.clip(0))) @ vectors.T * norms
 
-    def shares(self, orbitals: np.ndarray, atoms: list[int]) -> np.ndarray:
-        """Return each orbital's Löwdin population on the given atoms."""
-        rows = owners(self.mol)[:, atoms].any(axis=1)
+    def shares(self, orbitals: np.ndarray, atoms: list[int], least_momentum: int = 0) -> np.ndarray:
+        """Return each orbital's Löwdin population on those atoms' shells of at least that l."""
+        momenta = np.repeat(self.mol._bas[:, gto.ANG_OF], np.diff(self.mol.ao_loc))
+        rows = owners(self.mol)[:, atoms].any(axis=1) & (momenta >= least_momentum)
         return ((self._overlap_root[rows] @ orbitals) ** 2).sum(axis=0)
 
     def mean_field(self, name: str, state: State) -> Any:
