@@ -9,21 +9,20 @@ from pyscf import dft
 from pyscf.data import nist
 
 from jobflow_chromo import EnergyMaker
-from jobflow_chromo.chem.elements import ATOMIC_NUMBERS
+from jobflow_chromo.engines.execution import worker_input
+from jobflow_chromo.engines.pyscf import PySCF
 from jobflow_chromo.engines.pyscf.ground_states import GroundStates
 from jobflow_chromo.engines.pyscf.orbitals import Orbitals
 from jobflow_chromo.engines.pyscf.solvers import Descent, Site
 from jobflow_chromo.engines.pyscf.state_search import softest_mode
 from jobflow_chromo.engines.pyscf.workspace import Workspace
-from jobflow_chromo.schemas.calculation import Attempt, State, WorkerInput
-from jobflow_chromo.schemas.levels import basis_by_element
+from jobflow_chromo.schemas.calculation import State
 
 
 def solve(molecule: Molecule) -> tuple[Workspace, Orbitals]:
     """Do what `EnergyMaker` does, in this process."""
     request = EnergyMaker().request(molecule)
-    basis = basis_by_element(request.basis, {s: ATOMIC_NUMBERS[s] for s in request.symbols})
-    job = WorkerInput(request=request, attempt=Attempt(), basis_by_element=basis, cartesian=True)
+    job = worker_input(PySCF(), request)
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         workspace = Workspace(job, molecule.cart_coords / nist.BOHR)
         return workspace, GroundStates(workspace).solve("b3lyp", request.states[0]).orbitals

@@ -70,17 +70,7 @@ def run_request(
         With the remedies tried and the CPU time of all runs. A failure is in it, not raised.
     """
     settings = Settings()
-    resources = settings.model_dump(include={"threads", "memory_gb", "wall_time_s"})
-    chosen = attempt.model_dump(exclude_unset=True) if attempt else {}
-    numbers = {symbol: ATOMIC_NUMBERS[symbol] for symbol in request.symbols}
-    job = WorkerInput(
-        request=request,
-        attempt=Attempt(**resources | chosen),
-        basis_by_element=basis_by_element(request.basis, numbers) if request.basis else {},
-        cartesian=is_cartesian(request.basis or ""),
-        metal_bonds=_metal_bonds(request),
-        engine_data=engine.engine_data(request),
-    )
+    job = worker_input(engine, request, attempt)
     if settings.scratch_dir:
         settings.scratch_dir.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="chromo-", dir=settings.scratch_dir) as scratch:
@@ -103,6 +93,21 @@ def run_request(
         result.remedies += [f"{fix['errors'][0]}: {action}" for action in fix["actions"] or ()]
     result.cpu_s = worker.cpu_s
     return result
+
+
+def worker_input(engine: Engine, request: Request, attempt: Attempt | None = None) -> WorkerInput:
+    """Return all that a worker is told. What `attempt` leaves unset comes from `Settings`."""
+    resources = Settings().model_dump(include={"threads", "memory_gb", "gpu", "wall_time_s"})
+    chosen = attempt.model_dump(exclude_unset=True) if attempt else {}
+    numbers = {symbol: ATOMIC_NUMBERS[symbol] for symbol in request.symbols}
+    return WorkerInput(
+        request=request,
+        attempt=Attempt(**resources | chosen),
+        basis_by_element=basis_by_element(request.basis, numbers) if request.basis else {},
+        cartesian=is_cartesian(request.basis or ""),
+        metal_bonds=_metal_bonds(request),
+        engine_data=engine.engine_data(request),
+    )
 
 
 class _WorkerJob(Job):

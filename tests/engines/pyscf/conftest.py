@@ -6,10 +6,11 @@ from pyscf import gto, lib
 from pyscf.data.nist import BOHR
 from threadpoolctl import threadpool_limits
 
+from jobflow_chromo.engines.execution import worker_input
+from jobflow_chromo.engines.pyscf import PySCF
 from jobflow_chromo.engines.pyscf.tasks import calculate
 from jobflow_chromo.engines.pyscf.workspace import Workspace
-from jobflow_chromo.schemas.calculation import Attempt, Request, Result, State, WorkerInput
-from jobflow_chromo.schemas.levels import basis_by_element, is_cartesian
+from jobflow_chromo.schemas.calculation import Attempt, Request, Result, State
 
 
 @pytest.fixture(autouse=True)
@@ -29,12 +30,7 @@ def job():
             states=[State(charge=q, multiplicity=m) for q, m in states or [(0, 1)]],
             **fields,
         )
-        return WorkerInput(
-            request=request,
-            attempt=Attempt(**attempt or {}),
-            basis_by_element=basis_by_element(request.basis, {s: gto.charge(s) for s in symbols}),
-            cartesian=is_cartesian(request.basis),
-        )
+        return worker_input(PySCF(), request, Attempt(**{"threads": 1} | (attempt or {})))
 
     return make
 

@@ -94,7 +94,9 @@ def lowest_state(
     return best, StateCheck(guesses=guesses, stable=stable)
 
 
-def _metal_shares(workspace: Workspace, orbitals: np.ndarray, least_momentum: int = 0) -> np.ndarray:
+def _metal_shares(
+    workspace: Workspace, orbitals: np.ndarray, least_momentum: int = 0
+) -> np.ndarray:
     numbers = map(gto.charge, workspace.mol.elements)
     metals = [atom for atom, number in enumerate(numbers) if number in _D_AND_F_BLOCKS]
     return workspace.shares(orbitals, metals, least_momentum)
