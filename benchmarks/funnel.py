@@ -1,4 +1,4 @@
-"""Label ten small complexes in full, and replay the funnel on their stored calculations.
+"""Label ten small Co(III) complexes in full, and replay the funnel on their stored calculations.
 
     python benchmarks/funnel.py --dir DIR [--data DIR]
 
@@ -124,7 +124,7 @@ def main() -> None:
     options = parser.parse_args()
     if options.data:
         replay_votes(options.data / "spin_splitting_23_functionals.csv")
-    space, window = ComplexSpace(read_ligands(LIGANDS)), TargetWindow(**WINDOWS["dft"])
+    space, window = ComplexSpace(read_ligands(LIGANDS), ["Co(III)"]), TargetWindow(**WINDOWS["dft"])
     maker = CampaignMaker(space, DFT, window, funnel=False, initial=4, batch=2, generations=3)
     records = run_campaign(maker, options.dir, options.workers).records
     with open_store(options.dir) as store:
