@@ -19,6 +19,7 @@ from jobflow_chromo.chem.ligands import read_ligands
 from jobflow_chromo.engines.execution import run_request
 from jobflow_chromo.engines.xtb import XTB
 from jobflow_chromo.learn.complex_space import ComplexSpace
+from jobflow_chromo.learn.hammett_space import HammettSpace
 from jobflow_chromo.schemas.calculation import Request, State
 from jobflow_chromo.schemas.levels import XTB_METHOD
 
@@ -67,7 +68,7 @@ def main() -> None:
     chunks = np.array_split(np.arange(len(space)), len(space) // 20_000)
     seconds = sum(timed(space.features, chunk)[1] for chunk in chunks)
     print(f"descriptors of the whole space: {1e6 * seconds / len(space):.2f} µs a complex")
-    count, seconds = timed(space.count_derivatives)
+    count, seconds = timed(lambda: len(HammettSpace(space)) - len(space))
     print(f"{count:,} derivatives: counted in {seconds:.1f} s")
 
     sample = np.random.default_rng(options.seed).integers(len(space), size=options.builds)

@@ -6,14 +6,20 @@ It labels a random sample, with a seed that no other benchmark uses. Running it 
 """
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from jobflow_chromo import TargetWindow, candidate_rows, read_campaign, run_campaign
-
-DEMO = Path(__file__).parents[1] / "tutorials" / "demo.yaml"
+from jobflow_chromo import (
+    CampaignMaker,
+    ChromophoreMaker,
+    ComplexSpace,
+    TargetWindow,
+    builtin_ligands,
+    candidate_rows,
+    run_campaign,
+)
+from jobflow_chromo.presets.chromophore import WINDOWS
 
 
 def main() -> None:
@@ -23,9 +29,10 @@ def main() -> None:
     parser.add_argument("--tens", type=int, default=16, help="the sample's size, in tens")
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
-    demo = read_campaign(DEMO)
-    sample = replace(
-        demo,
+    window = TargetWindow(**WINDOWS["xtb"])
+    sample = CampaignMaker(
+        ComplexSpace(builtin_ligands()),
+        ChromophoreMaker(level="xtb"),
         objective=TargetWindow(gap_ev=(0, None)),  # So that the sample outlives a new window.
         surrogate=None,
         initial=10,
@@ -37,8 +44,8 @@ def main() -> None:
     table = pd.DataFrame(rows)
     print(table.status.value_counts(), table.low_spin.value_counts(), sep="\n")
     print(table[["gap_ev", "r_nd", "cpu_s"]].describe([0.05, 0.25, 0.5, 0.75, 0.95]))
-    hits = sum(bool(row.get("low_spin")) and demo.objective.is_hit(row) for row in rows)
-    print(f"{hits} of {len(rows)} are low spin and in {demo.objective}")
+    hits = sum(bool(row.get("low_spin")) and window.is_hit(row) for row in rows)
+    print(f"{hits} of {len(rows)} are low spin and in {window}")
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from monty.json import MSONable
 
 from jobflow_chromo.flows.campaign import CampaignMaker
 from jobflow_chromo.learn.target_window import TargetWindow
+from jobflow_chromo.schemas.errors import InputError
 from jobflow_chromo.schemas.records import Candidate, Evaluation
 
 
@@ -31,6 +32,24 @@ class Chains(MSONable):
     def features(self, indices):
         return np.stack(np.divmod(indices, self.side), axis=1).astype(np.float32)
 
+    def describe(self, smiles):
+        if set(smiles) != {"C", "O"}:
+            raise InputError("it is no chain")
+        carbons, oxygens = smiles.count("C") - 1, smiles.count("O") - 1
+        index = carbons * self.side + oxygens
+        is_member = oxygens < self.side and index < len(self)
+        return index if is_member else None, np.float32([carbons, oxygens])
+
+
+class LongerChains(Chains):
+    """The same, and then each with `side` more carbons."""
+
+    def __len__(self):
+        return 2 * self.side**2
+
+    def children(self, parents):
+        return parents + self.side**2
+
 
 @dataclass
 class Counter(Maker):
@@ -40,6 +59,7 @@ class Counter(Maker):
     raises: int = 99
     hangs: int = 99
     confirmed: bool = False
+    cpu_s: float = 0.0
     log: str | None = None
     name: str = "count"
     requirements = ("carbon_rich",)
@@ -70,7 +90,9 @@ class Counter(Maker):
             "skew": abs(carbons - oxygens) ** 0.5,
             "carbon_rich": carbons > oxygens,
         }
-        return Evaluation(level="counting", confirmed=self.confirmed, properties=properties)
+        return Evaluation(
+            level="counting", confirmed=self.confirmed, properties=properties, cpu_s=self.cpu_s
+        )
 
     @job
     def follow_up(self, evaluation):

@@ -1,5 +1,6 @@
 from .chem.builder import build_complex as build_complex
 from .chem.complexes import Complex as Complex
+from .chem.descriptors import structure_eracs as structure_eracs
 from .chem.ligands import builtin_ligands as builtin_ligands
 from .chem.ligands import read_ligands as read_ligands
 from .chem.structures import read_structure as read_structure
@@ -17,11 +18,17 @@ from .jobs.ground_state import RNDMaker as RNDMaker
 from .jobs.ledger import Ledger as Ledger
 from .jobs.tddft import TDDFTMaker as TDDFTMaker
 from .learn.complex_space import ComplexSpace as ComplexSpace
-from .learn.gp_surrogate import GPSurrogate as GPSurrogate
+from .learn.course import Stage as Stage
+from .learn.course import Stop as Stop
+from .learn.earlier import read_results as read_results
+from .learn.hammett_space import HammettSpace as HammettSpace
+from .learn.surrogates import GPSurrogate as GPSurrogate
+from .learn.surrogates import NetworkSurrogate as NetworkSurrogate
 from .learn.target_window import TargetWindow as TargetWindow
 from .presets.campaign_file import read_campaign as read_campaign
 from .report.page import write_report as write_report
 from .report.table import candidate_rows as candidate_rows
+from .report.table import generation_rows as generation_rows
 from .runners.folder import load_campaign as load_campaign
 from .runners.folder import open_store as open_store
 from .runners.local import run_campaign as run_campaign

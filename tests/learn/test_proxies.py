@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from jobflow_chromo.learn.proxies import Proxy, limits, with_estimates
+from jobflow_chromo.learn.proxies import Proxy, estimates, limits
 
 CHEAP, BETTER = Proxy("cheap", "gap", first_margin=1.5), Proxy("better", "gap", first_margin=1.0)
 
@@ -45,6 +45,6 @@ def test_no_earlier_hit_would_have_been_screened_out():
 def test_a_missing_label_is_estimated_from_its_best_proxy():
     whole = [{"gap": 5.0, "better": 4.9, "cheap": 4.0}] * 99
     partial = [{"cheap": 2.0}, {"cheap": 2.0, "better": 7.0, "gap": None}, {}]
-    filled = [row.get("gap") for row in with_estimates(partial + whole, [CHEAP, BETTER])]
-    assert filled[:4] == [pytest.approx(2.99), pytest.approx(7.099), None, 5.0]
-    assert partial[0] == {"cheap": 2.0}
+    values, doubts = estimates(partial + whole, "gap", [CHEAP, BETTER])
+    assert values[:4] == pytest.approx([2.99, 7.099, np.nan, 5.0], nan_ok=True)
+    assert doubts[0] > doubts[1] > doubts[3] == 0

@@ -1,4 +1,4 @@
-"""Extended revised autocorrelations (eRACs) of tris-bidentate complexes, by array arithmetic.
+"""Extended revised autocorrelations (eRACs) of octahedral complexes, by array arithmetic.
 
 An autocorrelation at depth d sums a product, or a difference, of an atomic property over the
 ordered pairs of atoms that lie d bonds apart, hydrogens included (Duan et al., JACS Au,
@@ -10,6 +10,7 @@ the two ligands' sums over the shells around the metal.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import permutations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,6 +84,7 @@ class LigandTerms:
         Sums over the bound ligand's atoms at each distance from the metal.
     free
         Of the free ligand: its products, and the mean products and differences from its donors.
+        A ligand's share of the complex's mean is that of the six donors.
     """
 
     within: Floats
@@ -90,11 +92,15 @@ class LigandTerms:
     free: Floats
 
 
-def ligand_terms(mol: Chem.Mol, donors: Sequence[int]) -> LigandTerms:
-    """Tabulate a ligand of any denticity, given with its hydrogens as atoms."""
-    donors = list(donors)
-    distance = Chem.GetDistanceMatrix(mol)
-    symbols = [mol.GetAtomWithIdx(i).GetSymbol() for i in range(len(distance))]
+def ligand_terms(ligand: Ligand) -> LigandTerms:
+    """Tabulate a ligand."""
+    mol = Chem.AddHs(ligand.mol)
+    symbols = [mol.GetAtomWithIdx(i).GetSymbol() for i in range(mol.GetNumAtoms())]
+    return graph_terms(symbols, Chem.GetDistanceMatrix(mol), list(ligand.donors))
+
+
+def graph_terms(symbols: Sequence[str], distance: Floats, donors: list[int]) -> LigandTerms:
+    """Tabulate a ligand of any denticity, from the number of bonds between each two atoms."""
     free = _atom_properties(symbols, (distance == 1).sum(axis=1))
     bound = free.copy()
     bound[donors, PROPERTIES.index("neighbors")] += 1
@@ -115,7 +121,8 @@ def ligand_terms(mol: Chem.Mol, donors: Sequence[int]) -> LigandTerms:
                 (free[donors] * around).mean(axis=1),
                 differences.mean(axis=1),
             ]
-        ),
+        )
+        * (len(donors) / 6),
     )
 
 
@@ -125,6 +132,23 @@ def _convolve(first: NDArray, second: NDArray) -> NDArray:
     for near in range(1, MAX_DEPTH):
         total[..., near + 1 :, :] += first[..., near, None, :] * second[..., 1:-near, :]
     return total
+
+
+def _alone(metal: Floats, within: Floats, shells: Floats, free: Floats) -> Floats:
+    """Return what a ligand adds whatever the others are, ending in (scope, depth, property)."""
+    bound = [within + 2 * metal * shells, metal * shells, metal * shells[..., :1] - shells]
+    return np.concatenate(np.broadcast_arrays(np.stack(bound, axis=-3), free), axis=-3)
+
+
+def eracs(metal: str, ligands: Sequence[LigandTerms], charge: int) -> Floats:
+    """Return all of `ERAC_NAMES` for a six-coordinate ion, such as ``Fe(II)``, and net charge."""
+    symbol, oxidation_state = parse_metal(metal)
+    [centre] = _atom_properties([symbol], [6])
+    total = np.sum([_alone(centre, one.within, one.shells, one.free) for one in ligands], axis=0)
+    for first, second in permutations(ligands, 2):
+        total[0] += _convolve(first.shells, second.shells)
+    total[:2, 0] += centre**2
+    return np.append(total, [oxidation_state, charge - oxidation_state])
 
 
 class EracTable:
@@ -139,21 +163,16 @@ class EracTable:
     """
 
     def __init__(self, ligands: Sequence[Ligand], metals: Sequence[str]) -> None:
-        terms = [ligand_terms(Chem.AddHs(ligand.mol), ligand.donors) for ligand in ligands]
+        terms = [ligand_terms(ligand) for ligand in ligands]
         within, shells, free = (
             np.array([getattr(term, name) for term in terms])
             for name in ("within", "shells", "free")
         )
         symbols, oxidation_states = zip(*map(parse_metal, metals), strict=True)
         metal = _atom_properties(symbols, [6] * len(metals))[:, None, None, :]
-        atoms = shells[..., :1]
         shape = (len(metals), len(ligands))
 
-        minor = np.zeros((*shape, len(_SCOPES), MAX_DEPTH + 1, len(PROPERTIES)))
-        minor[:, :, 0] = within + 2 * metal * shells
-        minor[:, :, 1] = metal * shells
-        minor[:, :, 2] = metal * atoms - shells
-        minor[:, :, 3:] = free / 3
+        minor = _alone(metal, within, shells, free)
         major = 2 * minor
         major[:, :, 0] += 2 * _convolve(shells, shells)
         major[:, :, :2, 0] += metal**2

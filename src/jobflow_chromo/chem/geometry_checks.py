@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial.distance import cdist
 
-from jobflow_chromo.chem.elements import covalent_radii_angstrom, metal_atoms
+from jobflow_chromo.chem.bonding import COORDINATED, Geometry, angles_deg
+from jobflow_chromo.chem.elements import metal_atoms
 
 if TYPE_CHECKING:
     from pymatgen.core import Molecule
@@ -29,43 +28,11 @@ MAX_LIGAND_RMSD_ANGSTROM = 3.0
 
 # Distances as multiples of the sum of two covalent radii. A bond has to cross the gap between
 # two limits to count as made or broken, so that a borderline one doesn't flicker.
-_BONDED, _BROKEN = 1.2, 1.35
-_COORDINATED, _LEFT = 1.25, 1.35
-_BEHIND_DEG = 80.0
+_BROKEN = _LEFT = 1.35
 
 _PAIRINGS = np.array(
     [p for p in permutations(range(6)) if p[0] < p[2] < p[4] and min(np.diff(p)[::2]) > 0]
 ).reshape(15, 3, 2)
-
-
-class _Geometry:
-    """Positions, and the bonds that they imply."""
-
-    def __init__(self, symbols: Sequence[str], positions: Floats) -> None:
-        self.symbols, self.positions = symbols, positions
-        self.radii = covalent_radii_angstrom(symbols)
-        self.ratio = cdist(positions, positions) / (self.radii[:, None] + self.radii)
-        np.fill_diagonal(self.ratio, np.inf)
-        self.organic = np.ones(len(symbols), dtype=bool)
-        self.organic[metal_atoms(symbols)] = False
-        self.bonds = (self.ratio < _BONDED) & self.organic[:, None] & self.organic
-
-    def name(self, atom: int) -> str:
-        return f"{self.symbols[atom]}{atom + 1}"
-
-    def donors(self, metal: int) -> list[int]:
-        """List the atoms near a metal, but not those behind a donor, as an acetate's carbon is."""
-
-        def behind(atom: int, donor: int) -> bool:
-            arms = self.positions[[metal, atom]] - self.positions[donor]
-            return bool(_angles_deg(arms)[0, 1] > _BEHIND_DEG)
-
-        near = np.flatnonzero((self.ratio[metal] < _COORDINATED) & self.organic).tolist()
-        return [a for a in near if not any(self.bonds[a, d] and behind(a, d) for d in near)]
-
-    def ligands(self) -> list[NDArray[np.intp]]:
-        labels = connected_components(self.bonds)[1]
-        return [np.flatnonzero(labels == label) for label in np.unique(labels[self.organic])]
 
 
 def check_geometry(start: Molecule, end: Molecule, octahedral: bool = True) -> str | None:
@@ -107,7 +74,7 @@ def check_positions(
         return None
     if not np.isfinite(end_angstrom).all():
         return "the geometry has coordinates that aren't finite"
-    start, end = _Geometry(symbols, start_angstrom), _Geometry(symbols, end_angstrom)
+    start, end = Geometry(symbols, start_angstrom), Geometry(symbols, end_angstrom)
     metal = metals[0]
     # Properties outlive a reordering of the atoms, so the stated donors must be plausible.
     if not donors or max(donors) >= len(symbols) or start.ratio[metal, donors].max() > _LEFT:
@@ -123,20 +90,15 @@ def check_positions(
     )
 
 
-def _angles_deg(vectors: Floats) -> Floats:
-    unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    return np.degrees(np.arccos(np.clip(unit @ unit.T, -1, 1)))
-
-
-def _lost_ligand(start: _Geometry, end: _Geometry, metals: list[int]) -> str | None:
+def _lost_ligand(start: Geometry, end: Geometry, metals: list[int]) -> str | None:
     for atoms in start.ligands():
         before, after = (one.ratio[metals][:, atoms].min(axis=0) for one in (start, end))
-        if before.min() < _COORDINATED and after.min() > _LEFT:
+        if before.min() < COORDINATED and after.min() > _LEFT:
             return f"the ligand bound through {start.name(atoms[before.argmin()])} left the metal"
     return None
 
 
-def _changed_donors(end: _Geometry, metal: int, donors: list[int]) -> str | None:
+def _changed_donors(end: Geometry, metal: int, donors: list[int]) -> str | None:
     farthest = donors[end.ratio[metal, donors].argmax()]
     if end.ratio[metal, farthest] > _LEFT:
         distance = np.linalg.norm(end.positions[farthest] - end.positions[metal])
@@ -147,7 +109,7 @@ def _changed_donors(end: _Geometry, metal: int, donors: list[int]) -> str | None
     return None
 
 
-def _changed_bonds(start: _Geometry, end: _Geometry) -> str | None:
+def _changed_bonds(start: Geometry, end: Geometry) -> str | None:
     for verb, changed in (
         ("broke", start.bonds & (end.ratio > _BROKEN)),
         ("formed", end.bonds & (start.ratio > _BROKEN)),
@@ -158,16 +120,16 @@ def _changed_bonds(start: _Geometry, end: _Geometry) -> str | None:
     return None
 
 
-def _distortion(start: _Geometry, end: _Geometry, metal: int, donors: list[int]) -> str | None:
+def _distortion(start: Geometry, end: Geometry, metal: int, donors: list[int]) -> str | None:
     arms = end.positions[donors] - end.positions[metal]
-    started = _angles_deg(start.positions[donors] - start.positions[metal])
+    started = angles_deg(start.positions[donors] - start.positions[metal])
     trans = _PAIRINGS[started[_PAIRINGS[..., 0], _PAIRINGS[..., 1]].sum(axis=1).argmax()]
     ideal = np.zeros((6, 3))
     ideal[trans[:, 0]], ideal[trans[:, 1]] = np.eye(3), -np.eye(3)
     for i, j in combinations(range(6), 2):
         if (start.bonds[donors[i]] & start.bonds[donors[j]]).any():
             ideal[[i, j]] += np.tan(np.radians(90 - started[i, j]) / 2) * ideal[[j, i]]
-    deviation = np.abs(_angles_deg(arms) - _angles_deg(ideal))
+    deviation = np.abs(angles_deg(arms) - angles_deg(ideal))
     excess = np.linalg.norm(arms, axis=1) - end.radii[donors]
     # The axis is the trans pair that leaves the most even plane, as in a Jahn–Teller distortion.
     equatorial = min(np.ptp(np.delete(excess, axis)) for axis in trans)
@@ -183,7 +145,7 @@ def _distortion(start: _Geometry, end: _Geometry, metal: int, donors: list[int])
     return None
 
 
-def _moved_ligand(start: _Geometry, end: _Geometry) -> str | None:
+def _moved_ligand(start: Geometry, end: Geometry) -> str | None:
     for atoms in start.ligands():
         before, after = (g.positions[atoms] - g.positions[atoms].mean(axis=0) for g in (start, end))
         # Kabsch's least squared deviation, from the singular values alone.

@@ -1,7 +1,6 @@
 """Hammett derivatives: one group in place of the ring hydrogens at one distance from the metal."""
 
 import re
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 
@@ -14,8 +13,12 @@ from jobflow_chromo.schemas.errors import InputError
 DEPTHS = (3, 4, 5)
 """Bonds from the metal to the hydrogens replaced: ortho, meta and para in a pyridine."""
 
-GROUPS = ("N", "O", "OC", "C", "F", "Cl", "Br", "C(F)(F)F", "C#N", "[N+](=O)[O-]")
-"""NH2, OH, OCH3, CH3, F, Cl, Br, CF3, CN and NO2, as SMILES that start at the attached atom."""
+_SMILES = {
+    **{"NH2": "N", "OH": "O", "OCH3": "OC", "CH3": "C", "F": "F", "Cl": "Cl", "Br": "Br"},
+    **{"CF3": "C(F)(F)F", "CN": "C#N", "NO2": "[N+](=O)[O-]"},
+}
+GROUPS = tuple(_SMILES)
+"""The groups known by name. Any other is a SMILES that starts at the attached atom."""
 
 
 def derivatives(ligand: Ligand, depth: int, groups: Sequence[str] = GROUPS) -> Iterator[Ligand]:
@@ -42,12 +45,13 @@ def derivatives(ligand: Ligand, depth: int, groups: Sequence[str] = GROUPS) -> I
     # Rooted at a donor, every * ends a branch, where a group's own SMILES can stand.
     template = Chem.MolToSmiles(marked, rootedAtAtom=ligand.donors[0])
     for group in groups:
-        yield Ligand(Chem.CanonSmiles(template.replace("*", _attachable(group))))
+        yield Ligand(Chem.CanonSmiles(template.replace("*", attachable(group))))
 
 
 @cache
-def _attachable(group: str) -> str:
-    """Check a group, and move its ring numbers out of the way of any ligand's."""
+def attachable(group: str) -> str:
+    """Check a group, and return its SMILES with ring numbers that no ligand uses."""
+    group = _SMILES.get(group, group)
     try:
         mol = sanitized(parse_as_written(f"C{group}"))
     except InputError as error:
@@ -55,23 +59,3 @@ def _attachable(group: str) -> str:
     if not group or "." in group or Chem.GetFormalCharge(mol):
         raise InputError(f"{group!r} is not the SMILES of one neutral substituent")
     return re.sub(r"\[.*?]|%\d\d|(\d)", lambda m: f"%9{m[1]}" if m[1] else m[0], group)
-
-
-def count_derivatives(ligands: Sequence[Ligand], groups: Sequence[str] = GROUPS) -> int:
-    """Count the distinct derivatives of one metal's AAA and AAB complexes that aren't among them.
-
-    Each choice of depth and group turns the ligands into a set S, and the complexes into S × S. So
-    a pair of ligands is a derivative when some such set holds both, and the count needs only the
-    number of ligands with each pattern of membership.
-    """
-    membership: dict[Ligand, int] = defaultdict(int)
-    for ligand in ligands:
-        family = (one for depth in DEPTHS for one in derivatives(ligand, depth, groups))
-        for bit, derivative in enumerate(family):
-            membership[derivative] |= 1 << bit
-
-    def pairs(patterns: Counter[int]) -> int:
-        return sum(m * n for a, m in patterns.items() for b, n in patterns.items() if a & b)
-
-    base = Counter(membership.get(ligand, 0) for ligand in ligands)
-    return pairs(Counter(membership.values())) - pairs(base)

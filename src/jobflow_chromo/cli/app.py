@@ -22,6 +22,7 @@ for command in (
     campaign.run,
     campaign.status,
     campaign.export,
+    campaign.ask,
     campaign.report,
     calc,
 ):

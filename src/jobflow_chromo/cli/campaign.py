@@ -1,11 +1,14 @@
 """The commands that start, run and show a campaign."""
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from jobflow_chromo.schemas.errors import InputError
 
 File = Annotated[Path, typer.Argument(help="The campaign file.")]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The campaign's folder.")]
@@ -56,10 +59,12 @@ def status(folder: Folder) -> None:
 
     campaign = load_campaign(folder)
     rows, header = generation_rows(campaign), campaign.header
-    for cells in [list(rows[0]), *(list(row.values()) for row in rows)]:
+    for cells in [list(rows[0]), *(["-" if v is None else v for v in r.values()] for r in rows)]:
         print(*(f"{cell:>{max(len(name), 5)}}" for name, cell in zip(rows[0], cells, strict=True)))
     done = rows[-1]["picked"] - rows[-1]["pending"]
     state = "Finished" if header.finished else "Unfinished"
+    if header.stopped:
+        state = f"Finished early, since {header.stopped}"
     print(f"{state}: {done} of {max(header.planned, done)}, in a space of {header.space_size:,}.")
 
 
@@ -69,6 +74,29 @@ def export(folder: Folder) -> None:
     from jobflow_chromo.runners.folder import load_campaign
 
     write_csv(load_campaign(folder), sys.stdout)
+
+
+def ask(
+    campaign: File,
+    complexes: Annotated[
+        str, typer.Argument(metavar="INPUT", help="A complex's SMILES, or a table with smiles.")
+    ],
+    folder: Annotated[
+        Path | None, typer.Option("--dir", help="Its results; without, only earlier_results.")
+    ] = None,
+) -> None:
+    """Print, as CSV, what a campaign's model predicts of any complexes."""
+    from jobflow_chromo.presets.campaign_file import read_campaign
+    from jobflow_chromo.readers.tables import read_table
+    from jobflow_chromo.report.table import write_rows
+    from jobflow_chromo.runners.folder import load_campaign
+
+    is_table = "[" not in complexes or os.path.isfile(complexes)  # noqa: PTH113 (a long SMILES)
+    smiles = read_table(complexes).text("smiles") if is_table else [complexes]
+    rows = read_campaign(campaign).predict(smiles, load_campaign(folder) if folder else None)
+    if not is_table and rows[0]["reason"]:
+        raise InputError(f"{complexes}: {rows[0]['reason']}")
+    write_rows(rows, sys.stdout, ["smiles"])
 
 
 def report(folder: Folder) -> None:
@@ -91,13 +119,14 @@ def space(
     """Count the complexes that a ligand list makes, and list its rejected rows."""
     from jobflow_chromo.chem.ligands import builtin_ligands, read_ligands
     from jobflow_chromo.learn.complex_space import ComplexSpace
+    from jobflow_chromo.learn.hammett_space import HammettSpace
 
     usable = read_ligands(ligands, max_heavy_atoms) if ligands else builtin_ligands(max_heavy_atoms)
     complexes = ComplexSpace(usable)
     counts = {
         "ligands": len(usable),
         "base_complexes": len(complexes),
-        "functionalized_complexes": complexes.count_derivatives(),
+        "functionalized_complexes": len(HammettSpace(complexes)) - len(complexes),
     }
     if as_json:
         rejected = [{"row": item.row, "reason": item.reason} for item in usable.rejected]

@@ -10,18 +10,20 @@ import numpy as np
 from jobflow import CURRENT_JOB, Flow, Job, Maker, Response, job
 from monty.json import jsanitize
 
-from jobflow_chromo.jobs.evaluation import CAMPAIGN_JOB, LOST, EvaluationMaker, requirements
-from jobflow_chromo.jobs.ledger import Ledger
-from jobflow_chromo.learn.gp_surrogate import GPSurrogate
+from jobflow_chromo.jobs.evaluation import CAMPAIGN_JOB, LOST, EvaluationMaker
+from jobflow_chromo.jobs.ledger import Ledger, require_same_recipe
+from jobflow_chromo.learn.course import MOST_GENERATIONS, Stage, Stop
+from jobflow_chromo.learn.earlier import as_records, check_results
 from jobflow_chromo.learn.proxies import Proxy, limits
-from jobflow_chromo.schemas.campaign import CampaignHeader, Generation, Pick, Record
+from jobflow_chromo.learn.surrogates import GPSurrogate
+from jobflow_chromo.schemas.campaign import Campaign, CampaignHeader, Generation, Record
 from jobflow_chromo.schemas.errors import InputError
 from jobflow_chromo.schemas.protocols import Evaluator, Objective, Space, Surrogate
 
 LIMITS = {
     "initial": (1, 5000),
     "batch": (1, 5000),
-    "generations": (0, 10_000),
+    "generations": (0, MOST_GENERATIONS),
     "shortlist": (1, 1000),
     "seed": (0, 2**63 - 1),
     "pack": (0, 5000),
@@ -57,13 +59,22 @@ class CampaignMaker(Maker):
         A generation is the medoids of the ``shortlist × batch`` best-scoring candidates.
     seed
         Of all sampling and clustering.
+    stages
+        What follows, such as generations on a `HammettSpace`.
+    earlier
+        Results from before, as rows with ``smiles`` and properties: see `read_results`. The model
+        and the funnel learn from them, and they are not picked again.
+    stop
+        The rules on which the campaign ends early.
+    device
+        The torch device on which the surrogate is trained and the space is scored.
     pack
         How many candidates share one job. 0 leaves the evaluator's jobs separate.
     candidate_hours
         The wall time after which a packed candidate is recorded as failed.
     campaign_id
-        Its name in the store. By default a digest of the settings from `space` to `seed`, without
-        `generations`.
+        Its name in the store. By default a digest of the settings from `space` to `earlier`,
+        without the numbers of generations.
     """
 
     space: Space
@@ -76,6 +87,10 @@ class CampaignMaker(Maker):
     generations: int = 3
     shortlist: int = 10
     seed: int = 0
+    stages: Sequence[Stage] = ()
+    earlier: Sequence[dict[str, Any]] = field(default=(), repr=False)
+    stop: Stop = field(default_factory=Stop)
+    device: str = "cpu"
     pack: int = 1
     candidate_hours: float = 120.0
     campaign_id: str | None = None
@@ -85,6 +100,7 @@ class CampaignMaker(Maker):
         for name, (low, high) in LIMITS.items():
             if not low <= (value := getattr(self, name)) <= high:
                 raise InputError(f"{name} is {value}, but must be between {low} and {high}")
+        check_results(self.earlier, getattr(self.evaluator, "level_of_theory", None))
 
     def make(self) -> Flow:
         """Make the Flow. It starts as one job, whose output names the campaign."""
@@ -96,14 +112,37 @@ class CampaignMaker(Maker):
         """The campaign's name in the store."""
         if self.campaign_id:
             return self.campaign_id
-        return hashlib.sha256(json.dumps(self._recipe(), sort_keys=True).encode()).hexdigest()[:16]
+        return _digest(self._recipe())
+
+    @property
+    def all_stages(self) -> list[Stage]:
+        """The stage of `space` and `generations`, and then the `stages`."""
+        return [Stage(self.space, 1 + self.generations), *self.stages]
+
+    @property
+    def proxies(self) -> Sequence[Proxy]:
+        """The evaluator's cheap properties that foretell others."""
+        return getattr(self.evaluator, "proxies", ())
+
+    def _plan(self) -> list[tuple[Space, range, int]]:
+        """List each stage that will run: its space, its own members, and its number of picks."""
+        plan: list[tuple[Space, range, int]] = []
+        stages, start = self.all_stages, 0
+        while not stages[-1].generations:
+            stages.pop()
+        for stage in stages:
+            members = range(start, start := len(stage.space))
+            wanted = stage.generations * self.batch + (0 if plan else self.initial - self.batch)
+            plan.append((stage.space, members, min(wanted, len(members))))
+        return plan
 
     def header(self) -> CampaignHeader:
         """Describe the campaign for the store."""
+        plan = self._plan()
         return CampaignHeader(
             recipe=self._recipe(),
-            space_size=len(self.space),
-            planned=min(self.initial + self.generations * self.batch, len(self.space)),
+            space_size=plan[-1][1].stop,
+            planned=sum(picks for *_, picks in plan),
             zone=self.objective.zone,
         )
 
@@ -114,11 +153,29 @@ class CampaignMaker(Maker):
         """
         if not hasattr(self.evaluator, "expected_cpu_s"):
             return None
-        indices = np.random.default_rng(self.seed).integers(len(self.space), size=_COST_SAMPLE)
-        sample = [self.space.candidate(int(index)).smiles for index in indices]
-        seconds = np.mean([self.evaluator.expected_cpu_s(smiles) for smiles in sample], axis=0)
-        least, most = (seconds * self.header().planned / 3600).tolist()
+        rng, seconds = np.random.default_rng(self.seed), np.zeros(2)
+        for space, members, picks in self._plan():
+            indices = rng.integers(members.start, members.stop, _COST_SAMPLE) if picks else ()
+            for index in indices:
+                cost = self.evaluator.expected_cpu_s(space.candidate(int(index)).smiles)
+                seconds += np.multiply(cost, picks / _COST_SAMPLE)
+        least, most = (seconds / 3600).tolist()
         return least if self.funnel else most, most
+
+    def predict(
+        self, smiles: Sequence[str], campaign: Campaign | None = None
+    ) -> list[dict[str, Any]]:
+        """Fit the surrogate to a campaign's records and to `earlier`, and ask it about candidates.
+
+        Each gets a row: every property with the ``_low`` and ``_high`` ends of its 90% interval,
+        each condition's ``_probability``, and the ``score``; or the ``reason`` why it has none.
+        """
+        from jobflow_chromo.flows.planning import Planner
+
+        if campaign is None:
+            return Planner(self, [], []).predict(smiles)
+        require_same_recipe(campaign.header.recipe, self._recipe())
+        return Planner(self, campaign.generations, campaign.records).predict(smiles)
 
     @job(config=CAMPAIGN_JOB)
     def acquire(self, number: int, parents: list[Any]) -> Response:
@@ -142,29 +199,25 @@ class CampaignMaker(Maker):
                 "JOB_STORE in its jobflow.yaml"
             )
 
-        generation = ledger.generation(number)
-        if generation is None and number <= self.generations:
-            generation = Generation(number=number, picks=self._pick(number, ledger.records()))
-            if generation.picks:
-                ledger.add_generation(generation)
-
-        if generation is not None and generation.picks:
-            maker.evaluator = self._evaluator(number, ledger)
-            work = maker.make([r for r in ledger.records([generation]) if r.evaluation is None])
-            after = self._acquisition(number + 1, work)
-        else:
+        generation = ledger.generation(number) or self._next_generation(ledger)
+        if isinstance(generation, str):
             work = maker.make(self._to_follow_up(ledger.records()))
-            after = self.finish([part.output for part in work])
+            after = self.finish([part.output for part in work], generation)
             after.name = "finish"
+        else:
+            if pending := [r for r in ledger.records([generation]) if r.evaluation is None]:
+                maker.evaluator = self._evaluator(number, ledger)
+            work = maker.make(pending)
+            after = self._acquisition(number + 1, work)
         return Response(
             output={"campaign_id": ledger.campaign_id, "generation": number},
             addition=Flow([*work, after]),
         )
 
     @job(config=CAMPAIGN_JOB)
-    def finish(self, parents: list[Any]) -> dict[str, str]:
+    def finish(self, parents: list[Any], stopped: str) -> dict[str, str]:
         """Mark the campaign as finished, once the follow-ups are in."""
-        Ledger(CURRENT_JOB.store, self.id).finish()
+        Ledger(CURRENT_JOB.store, self.id).finish(stopped)
         return {"campaign_id": self.id}
 
     def _acquisition(self, number: int, parents: list[Flow | Job]) -> Job:
@@ -176,31 +229,19 @@ class CampaignMaker(Maker):
         """Return a generation's evaluator: a funnel's margins come from earlier ones alone."""
         if not (self.funnel and hasattr(self.evaluator, "with_limits")):
             return self.evaluator
-        earlier = [record.properties for record in ledger.records() if record.generation < number]
-        return self.evaluator.with_limits(limits(self.objective.zone, self._proxies, earlier))
+        records = [*as_records(self.earlier), *ledger.records()]
+        earlier = [record.properties for record in records if record.generation < number]
+        return self.evaluator.with_limits(limits(self.objective.zone, self.proxies, earlier))
 
-    @property
-    def _proxies(self) -> Sequence[Proxy]:
-        return getattr(self.evaluator, "proxies", ())
+    def _next_generation(self, ledger: Ledger) -> Generation | str:
+        """Pick and store a generation or, if there is none, say why the campaign ends early."""
+        from jobflow_chromo.flows.planning import Planner
 
-    def _pick(self, number: int, records: list[Record]) -> list[Pick]:
-        from jobflow_chromo.learn.selection import pick_at_random, pick_by_model
-
-        count = self.batch if number else self.initial
-        rng = np.random.default_rng([self.seed, number])
-        if self.surrogate is None:
-            return pick_at_random(self.space, records, count, rng)
-        return pick_by_model(
-            self.space,
-            records,
-            count,
-            rng,
-            surrogate=self.surrogate,
-            objective=self.objective,
-            requirements=requirements(self.evaluator),
-            proxies=self._proxies,
-            shortlist=self.shortlist,
-        )
+        campaign = ledger.campaign()
+        generation = Planner(self, campaign.generations, campaign.records).next_generation()
+        if isinstance(generation, Generation):
+            ledger.add_generation(generation)
+        return generation
 
     def _to_follow_up(self, records: list[Record]) -> list[Record]:
         leads = [record for record in records if record.lead]
@@ -211,7 +252,14 @@ class CampaignMaker(Maker):
 
     def _recipe(self) -> dict[str, Any]:
         parts = jsanitize({name: getattr(self, name) for name in _RECIPE}, strict=True)
+        for place, stage in enumerate(jsanitize(self.stages, strict=True), 1):
+            parts[f"stage {place}"] = {k: v for k, v in stage.items() if k != "generations"}
+        parts["earlier"] = _digest(self.earlier) if self.earlier else None
         return json.loads(json.dumps(parts), object_hook=_without_origin)
+
+
+def _digest(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _without_origin(serialised: dict[str, Any]) -> dict[str, Any]:

@@ -30,17 +30,15 @@ class Ledger:
 
     def open(self, header: CampaignHeader) -> None:
         """Start the campaign, or reopen it if its recipe is unchanged."""
-        if (stored := self.header()) and (change := _difference(stored.recipe, header.recipe)):
-            raise InputError(
-                f"the stored campaign has other settings ({change}); restore them, "
-                "or start a new campaign"
-            )
+        if stored := self.header():
+            require_same_recipe(stored.recipe, header.recipe)
         self.store.ensure_index("uuid")
         self._write("header", header.model_dump(mode="json"))
 
-    def finish(self) -> None:
-        """Mark the campaign as finished."""
-        self._write("header", self._read(["header"])["header"] | {"finished": True})
+    def finish(self, stopped: str = "") -> None:
+        """Mark the campaign as finished, with the reason if that is early."""
+        end = {"finished": True, "stopped": stopped}
+        self._write("header", self._read(["header"])["header"] | end)
 
     def header(self) -> CampaignHeader | None:
         """Return the header, or None if the campaign hasn't started."""
@@ -70,7 +68,7 @@ class Ledger:
         """Return a record for each pick of these generations (by default all), in order."""
         picks = [
             (generation.number, pick)
-            for generation in (self._generations() if generations is None else generations)
+            for generation in (self.generations() if generations is None else generations)
             for pick in generation.picks
         ]
         steps = ("evaluation", "follow-up")
@@ -89,9 +87,16 @@ class Ledger:
         """Return everything."""
         if (header := self.header()) is None:
             raise InputError(f"the store holds no campaign {self.campaign_id!r}")
-        return Campaign(id=self.campaign_id, header=header, records=self.records())
+        generations = list(self.generations())
+        return Campaign(
+            id=self.campaign_id,
+            header=header,
+            generations=generations,
+            records=self.records(generations),
+        )
 
-    def _generations(self) -> Iterator[Generation]:
+    def generations(self) -> Iterator[Generation]:
+        """Yield the generations so far."""
         for number in count():
             if (generation := self.generation(number)) is None:
                 return
@@ -105,6 +110,15 @@ class Ledger:
     def _write(self, name: str, output: dict[str, Any]) -> None:
         uuid = f"campaign/{self.campaign_id}/{name}"
         self.store.update({"uuid": uuid, "index": 1, "output": output})
+
+
+def require_same_recipe(stored: dict[str, Any], new: dict[str, Any]) -> None:
+    """Refuse settings that differ from a stored campaign's."""
+    if change := _difference(stored, new):
+        raise InputError(
+            f"the stored campaign has other settings ({change}); restore them, "
+            "or start a new campaign"
+        )
 
 
 def require_known_format(version: int, what: str) -> None:

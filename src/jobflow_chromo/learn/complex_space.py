@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -13,10 +14,10 @@ from monty.json import MSONable
 from numpy.typing import NDArray
 from rdkit.Chem.rdMolDescriptors import CalcMolFormula
 
-from jobflow_chromo.chem import hammett
 from jobflow_chromo.chem.complexes import Complex
+from jobflow_chromo.chem.descriptors import complex_eracs
 from jobflow_chromo.chem.elements import metal_name, parse_metal
-from jobflow_chromo.chem.eracs import EracTable
+from jobflow_chromo.chem.eracs import ERAC_NAMES, EracTable
 from jobflow_chromo.chem.ligands import Ligand
 from jobflow_chromo.schemas.errors import InputError
 from jobflow_chromo.schemas.records import Candidate
@@ -56,20 +57,27 @@ class ComplexSpace(MSONable):
 
     def complex(self, index: int) -> Complex:
         """Decode an index into its complex."""
-        metal, a, b = self._decode(index)
+        metal, a, b = self.decode(index)
         return Complex(self.metals[metal], (self.ligands[a], self.ligands[a], self.ligands[b]))
 
     def index(self, complex_: Complex) -> int:
         """Find a complex's index; raise `ValueError` if it isn't a member."""
-        a, second, b = map(self.ligands.index, complex_.ligands)
-        if a != second:
-            raise ValueError("a member has at most two kinds of ligand")
-        return int(np.ravel_multi_index((self.metals.index(complex_.metal), a, b), self._shape))
+        a, second, b = map(self._places.get, complex_.ligands)
+        if a != second or a is None or b is None or complex_.metal not in self.metals:
+            raise ValueError(f"{complex_.smiles} is not in the space")
+        return int(self.encode(self.metals.index(complex_.metal), a, b))
+
+    def describe(self, smiles: str) -> tuple[int | None, NDArray[np.float32]]:
+        """Return any complex's index, or None if it isn't a member, and its row of `features`."""
+        complex_, index = Complex.from_smiles(smiles), None
+        with suppress(ValueError):
+            index = self.index(complex_)
+        return index, complex_eracs(complex_)[self._columns].astype(np.float32)
 
     def candidate(self, index: int) -> Candidate:
         """Decode an index into a candidate with an id such as ``Fe(II)(bpy)2(acac)``."""
-        metal, a, b = self._decode(index)
-        ligands = f"({self._label(a)})" + ("3" if a == b else f"2({self._label(b)})")
+        metal, a, b = self.decode(index)
+        ligands = f"({self.label(a)})" + ("3" if a == b else f"2({self.label(b)})")
         smiles = self.complex(index).smiles
         return Candidate(index=int(index), id=self.metals[metal] + ligands, smiles=smiles)
 
@@ -80,11 +88,7 @@ class ComplexSpace(MSONable):
 
     def features(self, indices: NDArray[np.int64]) -> NDArray[np.float32]:
         """Return the members' descriptors, shaped (indices, feature names)."""
-        return self._eracs.features(*self._decode(indices))
-
-    def count_derivatives(self, groups: Sequence[str] = hammett.GROUPS) -> int:
-        """Count the distinct Hammett derivatives of the members that aren't members themselves."""
-        return len(self.metals) * hammett.count_derivatives(self.ligands, groups)
+        return self._eracs.features(*self.decode(indices))
 
     def as_dict(self) -> dict[str, Any]:
         """Serialise, with the ligands as the text of a ``.smi`` file."""
@@ -104,7 +108,12 @@ class ComplexSpace(MSONable):
     def _shape(self) -> tuple[int, int, int]:
         return len(self.metals), len(self.ligands), len(self.ligands)
 
-    def _decode(self, indices: Any) -> tuple[Any, ...]:
+    def encode(self, metal: Any, a: Any, b: Any) -> Any:
+        """Turn the places of metals and of ligands A and B into indices."""
+        return np.ravel_multi_index((metal, a, b), self._shape)
+
+    def decode(self, indices: Any) -> tuple[Any, ...]:
+        """Undo `encode`."""
         indices = np.asarray(indices, dtype=np.int64)
         if indices.size and not 0 <= indices.min() <= indices.max() < len(self):
             raise IndexError(f"the space has indices 0 to {len(self) - 1}")
@@ -115,13 +124,25 @@ class ComplexSpace(MSONable):
         return EracTable(self.ligands, self.metals)
 
     @cached_property
-    def _short_names(self) -> list[str]:
-        return [re.sub(r"[^\w,'′+.-]+", "_", one.name)[:40].strip("_") for one in self.ligands]
+    def _columns(self) -> NDArray[np.intp]:
+        return np.flatnonzero(np.isin(ERAC_NAMES, self.feature_names))
 
-    def _label(self, index: int) -> str:
+    @cached_property
+    def _places(self) -> dict[Ligand, int]:
+        return {ligand: place for place, ligand in enumerate(self.ligands)}
+
+    @cached_property
+    def _name_counts(self) -> Counter[str]:
+        return Counter(map(_short_name, self.ligands))
+
+    def label(self, index: int) -> str:
         """Name a ligand by its own name if that is unique, else with a hash of its structure."""
-        name, ligand = self._short_names[index], self.ligands[index]
-        if name and self._short_names.count(name) == 1:
+        name = _short_name(ligand := self.ligands[index])
+        if name and self._name_counts[name] == 1:
             return name
         formula = re.split("[+-]", CalcMolFormula(ligand.mol))[0]
         return f"{name or formula}~{hashlib.sha256(ligand.smiles.encode()).hexdigest()[:8]}"
+
+
+def _short_name(ligand: Ligand) -> str:
+    return re.sub(r"[^\w,'′+.~-]+", "_", ligand.name)[:40].strip("_")

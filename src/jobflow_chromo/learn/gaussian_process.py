@@ -1,84 +1,174 @@
-"""The exact Gaussian process behind `GPSurrogate`."""
+"""The sparse Gaussian processes behind `GPSurrogate`.
 
-from typing import Any
+Each property's kernel is a·x·y + b·Matérn 5/2. The linear term suits properties that are nearly
+additive in a molecule's parts. The Matérn term is spanned by some of the records (Snelson and
+Ghahramani's FITC), so a prediction costs the same however many there are. The properties share its
+length, and with it all the work on a candidate but one matrix product each.
+"""
 
-import gpytorch
+from typing import NamedTuple
+
 import torch
-from botorch.models.gpytorch import GPyTorchModel
-from botorch.optim.fit import fit_gpytorch_mll_scipy
-from gpytorch.constraints import GreaterThan
-from gpytorch.priors import LogNormalPrior, NormalPrior
 from torch import Tensor
 
-_MOST_FOR_TUNING = 500
+from jobflow_chromo.learn.fitted_model import FittedModel
+from jobflow_chromo.schemas.campaign import INTERVAL_SPREADS
+from jobflow_chromo.schemas.protocols import Labels
+
+_MOST_FOR_TUNING = 400
+_LOG_PRIOR = ((-0.5, 0.0, -2.0), 1.0)
+"""The means and the spread of the logs of a, b and the noise, for labels of unit variance."""
+_LOG_LENGTH_PRIOR = (0.7, 0.7)
+_JITTER = 1e-3
+_BLOCK = 112
+_COVERED = 0.9
+_PRIOR_RECORDS = 20
+"""How many records' worth of trust the spreads have before their calibration."""
 
 
-class _Kernel(gpytorch.kernels.Kernel):
-    """k = a·x·y + b·(1 + r + r²/3)·exp(−r), with r = √5·|x − y|/ℓ: linear plus Matérn 5/2.
+class _Column(NamedTuple):
+    """The records that have one label, which is standardised."""
 
-    The linear term suits properties that are nearly additive in a molecule's parts. Both terms
-    come from one matrix product, which scores a space far faster than GPyTorch's own sum of
-    two kernels. Products are means over the features, so that distances are near 1.
-    """
+    rows: Tensor
+    y: Tensor
+    doubts: Tensor
+    centre: Tensor
+    scale: Tensor
 
-    def __init__(self) -> None:
-        super().__init__()
-        centre = torch.tensor([-0.5, 0.0, 0.7])  # The logs of a, b and ℓ.
-        self.logs = torch.nn.Parameter(centre.clone())
-        self.register_prior("prior", NormalPrior(centre, torch.tensor([1.0, 1.0, 0.7])), "logs")
-
-    def of_products(self, xy: Tensor, xx: Tensor, yy: Tensor) -> Tensor:
-        linear, smooth, length = self.logs.exp()
-        r = (xx + yy - 2 * xy).clamp_min(1e-12).sqrt() * (5**0.5 / length)
-        return linear * xy + smooth * (1 + r + r * r / 3) * (-r).exp()
-
-    def forward(self, x1: Tensor, x2: Tensor, **_: Any) -> Tensor:
-        return self.of_products(x1 @ x2.T / x1.shape[1], _norms(x1)[:, None], _norms(x2))
+    @classmethod
+    def of(cls, values: Tensor, doubts: Tensor) -> "_Column":
+        rows = values.isfinite().nonzero()[:, 0]
+        centre, scale = values[rows].mean(), values[rows].std()
+        return cls(rows, (values[rows] - centre) / scale, doubts[rows] / scale, centre, scale)
 
 
-class _Model(gpytorch.models.ExactGP, GPyTorchModel):
-    def __init__(self, x: Tensor, y: Tensor) -> None:
-        noise = {"noise_prior": LogNormalPrior(-2.0, 1.0), "noise_constraint": GreaterThan(1e-3)}
-        super().__init__(x, y, gpytorch.likelihoods.GaussianLikelihood(**noise))
-        self.kernel = _Kernel()
-
-    def forward(self, x: Tensor) -> gpytorch.distributions.MultivariateNormal:
-        return gpytorch.distributions.MultivariateNormal(x.new_zeros(len(x)), self.kernel(x))
-
-
-class GaussianProcess:
-    """A Gaussian process of one property, fitted by maximum a posteriori.
+class GaussianProcesses(FittedModel):
+    """A process for each of the labels, with spreads calibrated on leave-one-out errors.
 
     Parameters
     ----------
     features
-        Standardised, candidate × feature.
+        Standardised, record × feature.
     labels
-        One a candidate, none missing, and not all equal.
+        A doubt counts as noise.
+    inducing
+        How many records span the Matérn term.
     """
 
-    def __init__(self, features: Tensor, labels: Tensor) -> None:
-        self._centre, self._scale = labels.mean(), labels.std()
-        x, y = features.double(), (labels - self._centre) / self._scale
-        stride = -(-len(y) // _MOST_FOR_TUNING)
-        model = _Model(x[::stride], y[::stride]).double()
-        likelihood = gpytorch.ExactMarginalLogLikelihood(model.likelihood, model)
-        fit_gpytorch_mll_scipy(likelihood, options={"maxiter": 50})
-        model.requires_grad_(False)
-        self._kernel, self._noise = model.kernel, model.likelihood.noise
-        self._x, self._xx = features / features.shape[1], _norms(x)[:, None]
-        covariance = self._kernel.forward(x, x) + self._noise * torch.eye(len(y))
-        self._factor = torch.linalg.cholesky(covariance)
-        self._weights = torch.cholesky_solve(y[:, None], self._factor)[:, 0]
+    def __init__(self, features: Tensor, labels: Labels, inducing: int) -> None:
+        super().__init__(len(labels.names))
+        self._unit = features.shape[1] ** -0.5
+        x = features.double() * self._unit
+        columns = list(map(_Column.of, labels.values.T, labels.doubts.T))
+        self._length, variances = _tune(x, columns)
+        self._points = x[_evenly(len(x), inducing)]
+        among = _matern(torch.cdist(self._points, self._points), self._length)
+        self._whiten = _inverse_root(among + _JITTER * _identity(among))
+        basis, unspanned = self._basis(x)
+        self._processes = [
+            _Process(basis, unspanned, x.shape[1], column, own, name not in labels.flags)
+            for name, column, own in zip(labels.names, columns, variances, strict=True)
+        ]
+        self._points, self._whiten = self._points.float(), self._whiten.float()
 
-    def __call__(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Predict the mean and spread of a measurement on each candidate, independently."""
-        yy = _norms(features).double()
-        cross = self._kernel.of_products((self._x @ features.T).double(), self._xx, yy)
-        explained = torch.linalg.solve_triangular(self._factor, cross, upper=False).square().sum(0)
-        variance = (self._kernel.of_products(yy, yy, yy) - explained).clamp_min(0) + self._noise
-        return self._centre + self._scale * (self._weights @ cross), self._scale * variance.sqrt()
+    def _basis(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the basis functions, and the share of the Matérn term that they miss."""
+        smooth = _matern(torch.cdist(x, self._points), self._length) @ self._whiten
+        return torch.cat([x, smooth], dim=1), (1 - _squared_norms(smooth)).clamp_min(0)
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Predict the mean and spread of a measurement on each candidate, as one member."""
+        basis, unspanned = self._basis(features * self._unit)
+        moments = torch.stack([process(basis, unspanned) for process in self._processes], dim=-1)
+        return moments[:1], moments[1:]
 
 
-def _norms(x: Tensor) -> Tensor:
-    return torch.linalg.vector_norm(x, dim=1).square() / x.shape[1]
+class _Process:
+    """Bayesian linear regression of one label on the basis functions."""
+
+    def __init__(
+        self,
+        basis: Tensor,
+        unspanned: Tensor,
+        linear: int,
+        column: _Column,
+        variances: Tensor,
+        calibrate: bool,
+    ) -> None:
+        a, self._b, self._noise = variances.tolist()
+        prior = basis.new_tensor([a] * linear + [self._b] * (basis.shape[1] - linear))
+        basis, y = basis[column.rows], column.y
+        noise = self._noise + self._b * unspanned[column.rows] + column.doubts**2
+        root = _inverse_root((1 / prior).diag() + basis.T / noise @ basis)
+        weights = root @ (root.T @ (basis.T @ (y / noise)))
+        self._centre, self._scale, self._widen = float(column.centre), float(column.scale), 1.0
+        if calibrate:
+            left_out = (y - basis @ weights) / (noise - _squared_norms(basis @ root)).sqrt()
+            ratio = float(left_out.abs().quantile(_COVERED)) / INTERVAL_SPREADS
+            self._widen += (ratio - 1) * len(y) / (len(y) + _PRIOR_RECORDS)
+        # The root is triangular, and these blocks leave out most of its zeros.
+        ends = range(_BLOCK, len(root) + _BLOCK, _BLOCK)
+        self._blocks = [root[:end, end - _BLOCK : end].float().contiguous() for end in ends]
+        self._weights = weights.float()
+
+    def __call__(self, basis: Tensor, unspanned: Tensor) -> Tensor:
+        variance = self._b * unspanned + self._noise
+        for block in self._blocks:
+            variance += _squared_norms(basis[:, : len(block)] @ block)
+        moments = torch.stack([basis @ self._weights, self._widen * variance.sqrt()]).double()
+        moments *= self._scale
+        moments[0] += self._centre
+        return moments
+
+
+@torch.enable_grad()
+def _tune(x: Tensor, columns: list[_Column]) -> tuple[float, Tensor]:
+    """Return the length, and each label's a, b and noise, by maximum a posteriori on a sample."""
+    centre, length_centre = x.new_tensor(_LOG_PRIOR[0]), x.new_tensor(_LOG_LENGTH_PRIOR[0])
+    logs = centre.repeat(len(columns), 1).requires_grad_()
+    log_length = length_centre.clone().requires_grad_()
+    samples = []
+    for column in columns:
+        part = _evenly(len(column.y), _MOST_FOR_TUNING)
+        own = x[column.rows[part]]
+        samples.append((own @ own.T, torch.cdist(own, own), column.y[part], column.doubts[part]))
+    optimizer = torch.optim.LBFGS(
+        [logs, log_length], max_iter=30, tolerance_change=1e-3, line_search_fn="strong_wolfe"
+    )
+
+    def loss() -> Tensor:
+        optimizer.zero_grad()
+        total = ((logs - centre) / _LOG_PRIOR[1]).square().sum()
+        total += ((log_length - length_centre) / _LOG_LENGTH_PRIOR[1]).square()
+        for (a, b, noise), (linear, distances, y, doubts) in zip(logs.exp(), samples, strict=True):
+            covariance = a * linear + b * _matern(distances, log_length.exp())
+            covariance = covariance + (noise + _JITTER + doubts**2).diag()
+            total = total + y @ torch.linalg.solve(covariance, y) + covariance.logdet()
+        total.backward()
+        return total
+
+    optimizer.step(loss)
+    return float(log_length.detach().exp()), logs.detach().exp() + x.new_tensor([0, 0, _JITTER])
+
+
+def _matern(distances: Tensor, length: Tensor | float) -> Tensor:
+    minus_r = distances * (-(5**0.5) / length)
+    return torch.addcmul(1 - minus_r, minus_r, minus_r, value=1 / 3) * minus_r.exp()
+
+
+def _inverse_root(matrix: Tensor) -> Tensor:
+    """Return the upper triangular R such that R·Rᵀ is the inverse of a positive definite matrix."""
+    factor = torch.linalg.cholesky(matrix, upper=True)
+    return torch.linalg.solve_triangular(factor, _identity(matrix), upper=True)
+
+
+def _identity(like: Tensor) -> Tensor:
+    return like.new_ones(len(like)).diag()
+
+
+def _squared_norms(rows: Tensor) -> Tensor:
+    return torch.linalg.vector_norm(rows, dim=1).square()
+
+
+def _evenly(count: int, most: int) -> Tensor:
+    return torch.linspace(0, count - 1, min(count, most)).round().long()

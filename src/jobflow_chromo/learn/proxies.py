@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jobflow_chromo.schemas.campaign import Bounds
 
 _CONFIDENCE = 0.99
 _PRIOR_LABELS = 3
+_MARGIN_SPREADS = 3
+"""About how many standard deviations a margin is."""
 
 
 @dataclass(frozen=True)
@@ -63,14 +66,18 @@ def limits(
     return ranges
 
 
-def with_estimates(
-    labels: Sequence[Mapping[str, Any]], proxies: Sequence[Proxy]
-) -> list[dict[str, Any]]:
-    """Fill each missing target in from the last of its proxies that is known."""
-    filled = [dict(row) for row in labels]
-    for proxy in reversed(proxies):
-        offset = proxy.calibrate(labels)[0]
-        for row in filled:
-            if row.get(proxy.target) is None and row.get(proxy.name) is not None:
-                row[proxy.target] = row[proxy.name] + offset
-    return filled
+def estimates(
+    labels: Sequence[Mapping[str, Any]], name: str, proxies: Sequence[Proxy]
+) -> NDArray[np.float64]:
+    """Return a property's values and their doubts, filled in from the last proxy that is known."""
+
+    def column(key: str) -> NDArray[np.float64]:
+        values = np.array([row.get(key) for row in labels], dtype=float)
+        return np.where(np.isfinite(values), values, np.nan)
+
+    values, doubts = column(name), np.zeros(len(labels))
+    for proxy in reversed([proxy for proxy in proxies if proxy.target == name]):
+        (offset, margin), missing = proxy.calibrate(labels), np.isnan(values)
+        values[missing] = column(proxy.name)[missing] + offset
+        doubts[missing] = margin / _MARGIN_SPREADS
+    return np.array([values, doubts])

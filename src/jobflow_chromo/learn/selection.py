@@ -1,97 +1,124 @@
 """Choose a generation: propose, predict, score, diversify."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 import kmedoids
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from sklearn.metrics import euclidean_distances
-from sklearn.preprocessing import StandardScaler
 
-from jobflow_chromo.learn.proxies import Proxy, with_estimates
-from jobflow_chromo.schemas.campaign import Pick, Record
-from jobflow_chromo.schemas.errors import InputError
-from jobflow_chromo.schemas.protocols import Objective, Space, Surrogate
+from jobflow_chromo.learn.forecast import Forecast
+from jobflow_chromo.schemas.campaign import Pick
+from jobflow_chromo.schemas.protocols import Objective, Space
 
 Indices = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+PROMISING = 1 / 3
+"""The probability of a hit above which Duan et al. count a candidate as promising."""
 
 _CHUNK = 4096
 _SAMPLE = 2000
 _MOST_TO_CLUSTER = 20_000
 
 
-def pick_at_random(
-    space: Space, records: Sequence[Record], count: int, rng: np.random.Generator
+@dataclass
+class Pool:
+    """The indices that a generation is picked from, and those that already have a record."""
+
+    members: range | Indices
+    taken: Indices
+
+    def _at(self, places: Indices) -> Indices:
+        return (
+            places + self.members.start if isinstance(self.members, range) else self.members[places]
+        )
+
+    def sample(self, count: int, rng: np.random.Generator) -> Indices:
+        """Draw that many untaken members, or all that are left."""
+        size = len(self.members)
+        drawn = self._at(rng.choice(size, min(count + len(self.taken), size), replace=False))
+        return drawn[~np.isin(drawn, self.taken)][:count]
+
+    def map(self, work: Callable[[Indices], Floats]) -> Iterator[tuple[Indices, Floats]]:
+        """Yield each chunk of members with its outcome, in order.
+
+        Each of PyTorch's threads takes whole chunks, so no number depends on how many there are.
+        """
+        size, threads = len(self.members), torch.get_num_threads()
+
+        def run(start: int) -> tuple[Indices, Floats]:
+            chunk = self._at(np.arange(start, min(start + _CHUNK, size)))
+            return chunk, work(chunk)
+
+        executor = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+        try:
+            yield from executor.map(run, range(0, size, _CHUNK))
+        finally:
+            executor.shutdown(cancel_futures=True)
+            torch.set_num_threads(threads)
+
+
+def picks_of(space: Space, indices: Indices) -> list[Pick]:
+    """Decode indices."""
+    return [Pick(**space.candidate(int(index)).model_dump()) for index in indices]
+
+
+def pick_spread_out(
+    forecast: Forecast, pool: Pool, count: int, rng: np.random.Generator
 ) -> list[Pick]:
-    """Pick uniformly among the candidates that have no record."""
-    return _picks(space, _sample(space, _indices(records), count, rng))
+    """Pick the medoids of a random sample."""
+    return _diverse(forecast, pool.sample(max(_SAMPLE, 4 * count), rng), count, rng)
 
 
-def pick_by_model(
-    space: Space,
-    records: Sequence[Record],
-    count: int,
-    rng: np.random.Generator,
-    *,
-    surrogate: Surrogate,
-    objective: Objective,
-    requirements: Sequence[str],
-    shortlist: int,
-    proxies: Sequence[Proxy] = (),
-) -> list[Pick]:
-    """Score the whole space, and pick the medoids of the ``shortlist × count`` best candidates.
+def pick_by_score(
+    forecast: Forecast, pool: Pool, count: int, rng: np.random.Generator, shortlist: int
+) -> tuple[list[Pick], float]:
+    """Score the whole pool, and pick the medoids of the ``shortlist × count`` best candidates.
 
-    Until the records can train a model, pick the medoids of a random sample.
+    The share of the pool that is `PROMISING` comes with them.
     """
-    from jobflow_chromo.learn.scoring import Scorer, varied
-
-    taken = _indices(records)
-    scaler = StandardScaler().fit(space.features(_sample(space, taken[:0], _SAMPLE, rng)))
-    centre, scale = scaler.mean_.astype(np.float32), scaler.scale_.astype(np.float32)
-
-    def features(indices: Indices) -> NDArray[np.float32]:
-        return (space.features(indices) - centre) / scale
-
-    def diverse(pool: Indices) -> Indices:
-        return medoids(features(pool), count, rng) if len(pool) > count else np.arange(len(pool))
-
-    labels = _labels(records, list(objective.zone), proxies)
-    if len(taken) == len(space) or not varied(labels).any():
-        pool = _sample(space, taken, max(_SAMPLE, 4 * count), rng)
-        return _picks(space, pool[diverse(pool)])
-
-    conditions = _conditions(records, requirements)
-    scorer = Scorer(surrogate, objective, features(taken), labels, conditions)
-    keep = min(shortlist * count, _MOST_TO_CLUSTER)
-    pool, scores = top(len(space), lambda indices: scorer(features(indices)), keep, taken)
-    chosen = diverse(pool)
-    picks = _picks(space, pool[chosen])
-    expected = scorer.expect(features(pool[chosen]))
-    for pick, score, moments in zip(picks, scores[chosen], expected, strict=True):
-        pick.log_score = float(score)
-        columns = zip(objective.zone, moments, scorer.learnt, strict=True)
-        pick.predicted = {name: (mean, spread) for name, (mean, spread), ok in columns if ok}
-    return picks
+    best, share = top(pool, _scorer(forecast), min(shortlist * count, _MOST_TO_CLUSTER))
+    return _diverse(forecast, best, count, rng), share
 
 
-def top(
-    size: int, score: Callable[[Indices], NDArray[np.float64]], keep: int, taken: Indices
-) -> tuple[Indices, NDArray[np.float64]]:
-    """Return the best untaken indices below `size`, best first, with their scores.
+def predicted_within(forecast: Forecast, pool: Pool, objective: Objective) -> Indices:
+    """Return the members whose predicted values meet an objective and the requirements."""
+    found = [chunk[scores > -1] for chunk, scores in pool.map(_scorer(forecast, objective))]
+    return np.concatenate(found)
 
-    Memory doesn't depend on `size`. Of equal scores the lower index wins.
+
+def _scorer(forecast: Forecast, filter_: Objective | None = None) -> Callable[[Indices], Floats]:
+    _ = forecast.model  # Fitted once, before the threads start.
+
+    def score(indices: Indices) -> Floats:
+        moments = forecast.moments(forecast.space.features(indices))
+        if filter_:
+            moments = moments.mean(dim=1, keepdim=True)
+            moments[1] = 1e-6
+        return forecast.score(moments, filter_)
+
+    return score
+
+
+def top(pool: Pool, score: Callable[[Indices], Floats], keep: int) -> tuple[Indices, float]:
+    """Return the best untaken members, best first, and the share of all that is `PROMISING`.
+
+    Memory doesn't depend on the pool's size. Of equal scores the earlier member wins.
     """
-    best, scores = np.empty(0, dtype=np.int64), np.empty(0)
-    for start in range(0, size, _CHUNK):
-        chunk = np.arange(start, min(start + _CHUNK, size))
-        values = score(chunk)
+    best, scores, promising = np.empty(0, dtype=np.int64), np.empty(0), 0
+    for chunk, values in pool.map(score):
+        promising += int(np.sum(values > np.log(PROMISING)))
         better = values > scores[-1] if len(best) == keep else np.ones(len(chunk), dtype=bool)
         if better.any():
-            better &= ~np.isin(chunk, taken)
+            better &= ~np.isin(chunk, pool.taken)
             best, scores = np.append(best, chunk[better]), np.append(scores, values[better])
             order = np.argsort(-scores, kind="stable")[:keep]
             best, scores = best[order], scores[order]
-    return best, scores
+    return best, promising / max(len(pool.members), 1)
 
 
 def medoids(features: NDArray[np.float32], count: int, rng: np.random.Generator) -> Indices:
@@ -101,37 +128,19 @@ def medoids(features: NDArray[np.float32], count: int, rng: np.random.Generator)
     return np.sort(found).astype(np.int64)
 
 
-def _sample(space: Space, taken: Indices, count: int, rng: np.random.Generator) -> Indices:
-    drawn = rng.choice(len(space), min(count + len(taken), len(space)), replace=False)
-    return drawn[~np.isin(drawn, taken)][:count]
-
-
-def _indices(records: Sequence[Record]) -> Indices:
-    return np.array([record.pick.index for record in records], dtype=np.int64)
-
-
-def _picks(space: Space, indices: Indices) -> list[Pick]:
-    return [Pick(**space.candidate(int(index)).model_dump()) for index in indices]
-
-
-def _conditions(records: Sequence[Record], requirements: Sequence[str]) -> NDArray[np.float64]:
-    """Give ±1 for each requirement, and for having been computed at all."""
-    status = np.array([[record.status] for record in records])
-    met = _labels(records, requirements)
-    # What a finished evaluation leaves undecided can no more make a hit than what it denies.
-    met[np.isnan(met) & (status == "ok")] = 0
-    return 2 * np.hstack([met, status != "failed"]) - 1
-
-
-def _labels(
-    records: Sequence[Record], names: Sequence[str], proxies: Sequence[Proxy] = ()
-) -> NDArray[np.float64]:
-    offered = {name for record in records if record.status == "ok" for name in record.properties}
-    if offered and (unknown := set(names) - offered):
-        raise InputError(
-            f"the evaluator gives no property {min(unknown)!r}, only {', '.join(sorted(offered))}"
-        )
-    known = with_estimates([record.properties for record in records], proxies)
-    rows = [[properties.get(name) for name in names] for properties in known]
-    labels = np.array(rows, dtype=float).reshape(len(records), len(names))
-    return np.where(np.isfinite(labels), labels, np.nan)
+def _diverse(
+    forecast: Forecast, indices: Indices, count: int, rng: np.random.Generator
+) -> list[Pick]:
+    """Pick the medoids, each with what the model expects of it."""
+    rows = forecast.space.features(indices)
+    if len(indices) > count:
+        chosen = medoids(forecast.standardized(rows), count, rng)
+        indices, rows = indices[chosen], rows[chosen]
+    picks = picks_of(forecast.space, indices)
+    if picks and forecast.properties:
+        moments, names = forecast.moments(rows), forecast.properties
+        pooled = moments.mean(dim=1).permute(1, 2, 0).tolist()
+        for pick, score, row in zip(picks, forecast.score(moments), pooled, strict=True):
+            pick.log_score = float(score)
+            pick.predicted = dict(zip(names, map(tuple, row), strict=False))
+    return picks

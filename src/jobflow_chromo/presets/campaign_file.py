@@ -37,6 +37,12 @@ class Section(BaseModel):
         return {key: value for key, value in values.items() if value is not None}
 
 
+class _Stop(Section):
+    cpu_hours: float | None = None
+    leads: int | None = None
+    plateau: int | None = None
+
+
 class CampaignFile(Section):
     """The keys of the loop. `CampaignMaker` describes them."""
 
@@ -46,6 +52,8 @@ class CampaignFile(Section):
     batch: int = 8
     generations: int = 3
     seed: int = 0
+    stop: _Stop = _Stop()
+    device: str = "cpu"
     pack: int = 1
     candidate_hours: float | None = None
 
@@ -65,12 +73,13 @@ def read_campaign(path: Path | str) -> "CampaignMaker":
             values
         )
         from jobflow_chromo.flows.campaign import CampaignMaker
+        from jobflow_chromo.learn.course import Stop
 
-        loop = set(CampaignFile.model_fields) - {"preset", "strategy"}
+        loop = set(CampaignFile.model_fields) - {"preset", "strategy", "stop"}
         arguments = file.parts(path.parent) | file.model_dump(include=loop, exclude_none=True)
         if file.strategy == "random":
             arguments["surrogate"] = None
-        return CampaignMaker(**arguments, funnel=file.strategy != "paper")
+        return CampaignMaker(**arguments, stop=Stop(**file.stop.model_dump()))
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         key = ".".join(part for part in first["loc"] if isinstance(part, str))

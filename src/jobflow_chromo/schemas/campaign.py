@@ -9,6 +9,9 @@ from jobflow_chromo.schemas.records import Candidate, Evaluation
 FORMAT_VERSION = 1
 """Of these documents and of the embedded store. Raise it, with a migration, when either changes."""
 
+INTERVAL_SPREADS = 1.645
+"""How many spreads a 90% interval reaches to each side."""
+
 Bounds = tuple[float | None, float | None]
 
 
@@ -21,6 +24,7 @@ class CampaignHeader(BaseModel):
     planned: int = Field(description="How many candidates it will have picked at the end.")
     zone: dict[str, Bounds] = Field(description="Where the objective wants each property.")
     finished: bool = False
+    stopped: str = Field("", description="Why it finished before its last generation, if it did.")
 
 
 class Pick(Candidate):
@@ -34,7 +38,11 @@ class Generation(BaseModel):
     """The picks of one acquisition."""
 
     number: int
+    stage: int = 0
     picks: list[Pick]
+    promising_share: float | None = Field(
+        None, description="Of the stage's members: those that the model gave more than 1 in 3."
+    )
 
 
 class Record(BaseModel):
@@ -67,4 +75,5 @@ class Campaign(BaseModel):
 
     id: str
     header: CampaignHeader
+    generations: list[Generation] = []
     records: list[Record]

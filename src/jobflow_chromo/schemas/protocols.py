@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
@@ -20,8 +20,19 @@ if TYPE_CHECKING:
     Properties = Mapping[str, bool | int | float | None]
 
 
+COMPUTED = "computed"
+"""The name of the label that says whether a candidate's evaluation worked."""
+
+
 class Space(Protocol):
-    """A recipe for a set of candidates, which never lists them."""
+    """A recipe for a set of candidates, which never lists them.
+
+    It may also have:
+
+    - ``describe(smiles)``, which gives any candidate's index, or None, and its features; earlier
+      results and predictions need it;
+    - ``children(parents)``, the indices of the members derived from those of an earlier stage.
+    """
 
     def __len__(self) -> int: ...
 
@@ -48,6 +59,30 @@ class Evaluator(Protocol):
         """Make a Flow whose output is an `Evaluation`."""
 
 
+class Labels(NamedTuple):
+    """What is known of each record.
+
+    Attributes
+    ----------
+    names, flags
+        The properties, and the last few of them, which are true or false. Those come as +1 or −1,
+        and count as true where predicted above 0.
+    values, doubts
+        Record × property, NaN where missing; and the standard error of a value that is estimated.
+    members
+        For a property that is a mean over functionals: record × functional, B3LYP first.
+    generations
+        Each record's.
+    """
+
+    names: list[str]
+    flags: list[str]
+    values: Tensor
+    doubts: Tensor
+    members: dict[str, Tensor]
+    generations: Tensor
+
+
 class Predictor(Protocol):
     """A fitted surrogate."""
 
@@ -58,11 +93,8 @@ class Predictor(Protocol):
 class Surrogate(Protocol):
     """A recipe for a model of the properties."""
 
-    def fit(self, features: Tensor, labels: Tensor) -> Predictor:
-        """Fit to standardised features and to labels, candidate × property, NaN where missing.
-
-        A true-or-false property comes as +1 or −1, and counts as true where predicted above 0.
-        """
+    def fit(self, features: Tensor, labels: Labels) -> Predictor:
+        """Fit to standardised features, record × feature, on their device."""
 
 
 class Objective(Protocol):

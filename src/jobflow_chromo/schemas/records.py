@@ -22,4 +22,6 @@ class Evaluation(BaseModel):
     confirmed: bool = Field(False, description="Whether the level is DFT: a hit is then a lead.")
     properties: dict[str, bool | int | float | None] = Field({}, description="None if unknown.")
     cpu_s: float = 0.0
-    details: dict[str, Any] = Field({}, description="JSON for the follow-up and the report.")
+    details: dict[str, Any] = Field(
+        {}, description="JSON for the follow-up. Under a property's name: each functional's value."
+    )
