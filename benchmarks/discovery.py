@@ -19,7 +19,7 @@ from jobflow_chromo.schemas.campaign import Generation, Record
 
 SHARE = 0.02
 WINDOWS = {
-    "report": ("gap_ev", 1, {"r_nd": (0, 0.32)}),
+    "report": ("gap_ev", 1, {"r_nd": (0, 0.45)}),
     "wide gap": ("gap_ev", -1, {"r_nd": (0.25, 0.45)}),
     "low r_nd": ("r_nd", 1, {"gap_ev": (6.6, 7.4)}),
     "high r_nd": ("r_nd", -1, {"gap_ev": (5.5, 7.0)}),
