@@ -125,7 +125,7 @@ def main() -> None:
     if options.data:
         replay_votes(options.data / "spin_splitting_23_functionals.csv")
     space, window = ComplexSpace(read_ligands(LIGANDS), ["Co(III)"]), TargetWindow(**WINDOWS["dft"])
-    maker = CampaignMaker(space, DFT, window, funnel=False, initial=4, batch=2, generations=3)
+    maker = CampaignMaker(space, DFT, window, None, funnel=False, initial=4, batch=2, generations=3)
     records = run_campaign(maker, options.dir, options.workers).records
     with open_store(options.dir) as store:
         compare(records, store)

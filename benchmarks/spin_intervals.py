@@ -52,7 +52,7 @@ def main() -> None:
         for train, test in KFold(5, shuffle=True, random_state=0).split(x):
             labels = Labels(["splitting"], [], y[train], 0 * y[train], {}, torch.zeros(len(train)))
             with torch.no_grad():
-                moments[:, test] = torch.cat(surrogate.fit(x[train], labels)(x[test]))
+                moments[:, test] = torch.cat(surrogate.fit(x[train], labels, x)(x[test]))
         error = (moments[0] - y).abs()
         covered = (error <= INTERVAL_SPREADS * moments[1]).double().mean()
         print(f"{surrogate}: {len(y)} complexes, {error.mean():.2f} kcal/mol, covers {covered:.1%}")

@@ -85,7 +85,7 @@ class CampaignMaker(Maker):
     initial: int = 24
     batch: int = 8
     generations: int = 3
-    shortlist: int = 10
+    shortlist: int = 2
     seed: int = 0
     stages: Sequence[Stage] = ()
     earlier: Sequence[dict[str, Any]] = field(default=(), repr=False)

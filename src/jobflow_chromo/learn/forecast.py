@@ -60,8 +60,9 @@ class Forecast:
     ) -> None:
         self.space, self._surrogate, self._objective = space, surrogate, objective
         self._device = open_device(device)
-        sample = np.random.default_rng(0).choice(len(space), min(_SAMPLE, len(space)), False)
-        scaler = StandardScaler().fit(space.features(sample))
+        drawn = np.random.default_rng(0).choice(len(space), min(_SAMPLE, len(space)), False)
+        self._sample = space.features(drawn)
+        scaler = StandardScaler().fit(self._sample)
         self._centre, self._scale = np.array([scaler.mean_, scaler.scale_], dtype=np.float32)
         self.rows, self.taken = locate(space, records)
         self.labels = labels_of(records, list(objective.zone), requirements, proxies, self._device)
@@ -80,7 +81,8 @@ class Forecast:
         """The fitted surrogate, whose outputs are the `labels`' names."""
         # One thread is faster on these small matrices, and makes the fit repeatable.
         with threadpool_limits(1):
-            return self._surrogate.fit(self._tensor(self.rows), self.labels)
+            features, sample = self._tensor(self.rows), self._tensor(self._sample)
+            return self._surrogate.fit(features, self.labels, sample)
 
     def _tensor(self, rows: Features) -> Tensor:
         return torch.from_numpy(self.standardized(rows)).to(self._device)

@@ -19,6 +19,7 @@ _MOST_FOR_TUNING = 400
 _LOG_PRIOR = ((-0.5, 0.0, -2.0), 1.0)
 """The means and the spread of the logs of a, b and the noise, for labels of unit variance."""
 _LOG_LENGTH_PRIOR = (0.7, 0.7)
+_LEAST_VARIANCE = 0.05
 _JITTER = 1e-3
 _BLOCK = 112
 _COVERED = 0.9
@@ -51,14 +52,16 @@ class GaussianProcesses(FittedModel):
         Standardised, record × feature.
     labels
         A doubt counts as noise.
+    sample
+        The features of random members of the space.
     inducing
         How many records span the Matérn term.
     """
 
-    def __init__(self, features: Tensor, labels: Labels, inducing: int) -> None:
+    def __init__(self, features: Tensor, labels: Labels, sample: Tensor, inducing: int) -> None:
         super().__init__(len(labels.names))
-        self._unit = features.shape[1] ** -0.5
-        x = features.double() * self._unit
+        self._axes = _evened_axes(sample.double()).float()
+        x = (features @ self._axes).double()
         columns = list(map(_Column.of, labels.values.T, labels.doubts.T))
         self._length, variances = _tune(x, columns)
         self._points = x[_evenly(len(x), inducing)]
@@ -78,7 +81,7 @@ class GaussianProcesses(FittedModel):
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Predict the mean and spread of a measurement on each candidate, as one member."""
-        basis, unspanned = self._basis(features * self._unit)
+        basis, unspanned = self._basis(features @ self._axes)
         moments = torch.stack([process(basis, unspanned) for process in self._processes], dim=-1)
         return moments[:1], moments[1:]
 
@@ -106,6 +109,8 @@ class _Process:
             left_out = (y - basis @ weights) / (noise - _squared_norms(basis @ root)).sqrt()
             ratio = float(left_out.abs().quantile(_COVERED)) / INTERVAL_SPREADS
             self._widen += (ratio - 1) * len(y) / (len(y) + _PRIOR_RECORDS)
+            # Those errors flatter: the hyperparameters saw them, and picks resemble each other.
+            self._widen *= 1 + len(y) ** -0.5
         # The root is triangular, and these blocks leave out most of its zeros.
         ends = range(_BLOCK, len(root) + _BLOCK, _BLOCK)
         self._blocks = [root[:end, end - _BLOCK : end].float().contiguous() for end in ends]
@@ -119,6 +124,16 @@ class _Process:
         moments *= self._scale
         moments[0] += self._centre
         return moments
+
+
+def _evened_axes(sample: Tensor) -> Tensor:
+    """Return the principal axes, scaled so that they differ less, and rows have lengths near 1.
+
+    Most descriptors rise and fall together with a molecule's size, which would rule all distances.
+    """
+    variances, axes = torch.linalg.eigh(sample.T @ sample / len(sample))
+    weights = (variances + _LEAST_VARIANCE) ** -0.25
+    return axes * weights / (variances * weights**2).sum().clamp_min(1e-12).sqrt()
 
 
 @torch.enable_grad()

@@ -27,11 +27,11 @@ class GPSurrogate(MSONable):
 
     inducing: int = 256
 
-    def fit(self, features: Tensor, labels: Labels) -> Predictor:
+    def fit(self, features: Tensor, labels: Labels, sample: Tensor) -> Predictor:
         """Return the fitted BoTorch model."""
         from jobflow_chromo.learn.gaussian_process import GaussianProcesses
 
-        return GaussianProcesses(features, labels, self.inducing)
+        return GaussianProcesses(features, labels, sample, self.inducing)
 
 
 @dataclass
@@ -49,7 +49,7 @@ class NetworkSurrogate(MSONable):
     trials: int = 12
     max_epochs: int = 2000
 
-    def fit(self, features: Tensor, labels: Labels) -> Predictor:
+    def fit(self, features: Tensor, labels: Labels, sample: Tensor) -> Predictor:
         """Return the fitted BoTorch model, with a member for each functional."""
         from jobflow_chromo.learn.networks import Networks
 

@@ -93,8 +93,11 @@ class Predictor(Protocol):
 class Surrogate(Protocol):
     """A recipe for a model of the properties."""
 
-    def fit(self, features: Tensor, labels: Labels) -> Predictor:
-        """Fit to standardised features, record × feature, on their device."""
+    def fit(self, features: Tensor, labels: Labels, sample: Tensor) -> Predictor:
+        """Fit to standardised features, record × feature, on their device.
+
+        `sample` has the features of random members of the space.
+        """
 
 
 class Objective(Protocol):
