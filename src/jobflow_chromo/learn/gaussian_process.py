@@ -68,10 +68,12 @@ class GaussianProcesses(FittedModel):
         among = _matern(torch.cdist(self._points, self._points), self._length)
         self._whiten = _inverse_root(among + _JITTER * _identity(among))
         basis, unspanned = self._basis(x)
-        self._processes = [
-            _Process(basis, unspanned, x.shape[1], column, own, name not in labels.flags)
-            for name, column, own in zip(labels.names, columns, variances, strict=True)
-        ]
+        self._processes = []
+        for name, column, own in zip(labels.names, columns, variances, strict=True):
+            process = _Process(basis, unspanned, x.shape[1], column, own)
+            if name not in labels.flags:
+                process.calibrate(_shares(x[column.rows].float(), sample @ self._axes))
+            self._processes.append(process)
         self._points, self._whiten = self._points.float(), self._whiten.float()
 
     def _basis(self, x: Tensor) -> tuple[Tensor, Tensor]:
@@ -96,7 +98,6 @@ class _Process:
         linear: int,
         column: _Column,
         variances: Tensor,
-        calibrate: bool,
     ) -> None:
         a, self._b, self._noise = variances.tolist()
         prior = basis.new_tensor([a] * linear + [self._b] * (basis.shape[1] - linear))
@@ -105,16 +106,20 @@ class _Process:
         root = _inverse_root((1 / prior).diag() + basis.T / noise @ basis)
         weights = root @ (root.T @ (basis.T @ (y / noise)))
         self._centre, self._scale, self._widen = float(column.centre), float(column.scale), 1.0
-        if calibrate:
-            left_out = (y - basis @ weights) / (noise - _squared_norms(basis @ root)).sqrt()
-            ratio = float(left_out.abs().quantile(_COVERED)) / INTERVAL_SPREADS
-            self._widen += (ratio - 1) * len(y) / (len(y) + _PRIOR_RECORDS)
-            # Those errors flatter: the hyperparameters saw them, and picks resemble each other.
-            self._widen *= 1 + len(y) ** -0.5
+        self._left_out = (y - basis @ weights) / (noise - _squared_norms(basis @ root)).sqrt()
         # The root is triangular, and these blocks leave out most of its zeros.
         ends = range(_BLOCK, len(root) + _BLOCK, _BLOCK)
         self._blocks = [root[:end, end - _BLOCK : end].float().contiguous() for end in ends]
         self._weights = weights.float()
+
+    def calibrate(self, shares: Tensor) -> None:
+        """Scale the spreads to the leave-one-out errors, each with its share of the space."""
+        errors, order = self._left_out.abs().sort()
+        ratio = float(errors[shares[order].cumsum(0) >= _COVERED][0]) / INTERVAL_SPREADS
+        count = 1 / float(shares.square().sum())
+        self._widen += (ratio - 1) * count / (count + _PRIOR_RECORDS)
+        # Those errors flatter, since the hyperparameters were tuned on the same records.
+        self._widen *= 1 + len(errors) ** -0.5
 
     def __call__(self, basis: Tensor, unspanned: Tensor) -> Tensor:
         variance = self._b * unspanned + self._noise
@@ -124,6 +129,12 @@ class _Process:
         moments *= self._scale
         moments[0] += self._centre
         return moments
+
+
+def _shares(x: Tensor, sample: Tensor) -> Tensor:
+    """Return the share of the space that lies nearest to each record: picks crowd together."""
+    nearest = torch.cdist(sample, x).argmin(dim=1)
+    return nearest.bincount(minlength=len(x)) / len(sample)
 
 
 def _evened_axes(sample: Tensor) -> Tensor:
