@@ -24,6 +24,7 @@ $(BIN)/psi4 $(BIN)/mongod: | .venv/.installed .conda/.installed
 
 demo: .venv/.installed
 	$(BIN)/chromo run tutorials/demo.yaml --dir demo
+	$(BIN)/python tutorials/check_hit.py demo
 	@$(BIN)/chromo report demo
 
 lint: .venv/.installed

@@ -55,7 +55,10 @@ def window_of(name: str, labels: list[Evaluation]) -> TargetWindow:
 
 
 def replay(maker: CampaignMaker, labels: list[Evaluation]) -> dict[str, float]:
-    """Return the hits, and the last model's error and coverage on all that wasn't picked."""
+    """Return the hits, and the last model's error and coverage on all that wasn't picked.
+
+    Random picks are fitted with the default surrogate.
+    """
     generations: list[Generation] = []
     records: list[Record] = []
     while isinstance(new := Planner(maker, generations, records).next_generation(), Generation):
@@ -65,18 +68,15 @@ def replay(maker: CampaignMaker, labels: list[Evaluation]) -> dict[str, float]:
             hit = is_hit(label, maker.objective)
             records.append(Record(pick=pick, generation=new.number, evaluation=label, hit=hit))
     figures = {"hits": sum(record.hit for record in records)}
-    if maker.surrogate:
-        forecast = Planner(maker, generations, records).forecast()
-        unseen = np.setdiff1d(np.arange(len(labels)), forecast.taken)
-        rows = pd.DataFrame(forecast.described(maker.space.features(unseen)))
-        truth = pd.DataFrame([labels[index].properties for index in unseen])
-        for name in maker.objective.zone:
-            known = truth[name].dropna()
-            own = rows.loc[known.index]
-            figures[f"{name} error"] = (own[name] - known).abs().mean()
-            figures[f"{name} covered"] = known.between(
-                own[f"{name}_low"], own[f"{name}_high"]
-            ).mean()
+    forecast = Planner(maker, generations, records).forecast()
+    unseen = np.setdiff1d(np.arange(len(labels)), forecast.taken)
+    rows = pd.DataFrame(forecast.described(maker.space.features(unseen)))
+    truth = pd.DataFrame([labels[index].properties for index in unseen])
+    for name in maker.objective.zone:
+        known = truth[name].dropna()
+        own = rows.loc[known.index]
+        figures[f"{name} error"] = (own[name] - known).abs().mean()
+        figures[f"{name} covered"] = known.between(own[f"{name}_low"], own[f"{name}_high"]).mean()
     return figures
 
 

@@ -3,7 +3,7 @@
     python benchmarks/optimization_speed.py [SMILES] --stock FILE
 
 Stock PySCF gets density fitting, its default grid, geomeTRIC and the same criteria. Each has one
-thread. The stock run is kept in FILE, and ``baselines/`` has the one for the default complex.
+thread. The stock run is kept in FILE.
 """
 
 import argparse
@@ -27,7 +27,7 @@ from jobflow_chromo.chem.elements import ATOMIC_NUMBERS
 from jobflow_chromo.jobs.ground_state import XTBGeometryMaker
 from jobflow_chromo.schemas.levels import basis_by_element
 
-COBALT_FORMAMIDINATE = "C1=[NH]->[Co+3]23(<-[NH-]1)(<-[NH]=C[NH-]->2)<-[NH]=C[NH-]->3"
+COBALT_FORMATE = "C1=O->[Co+3]23(<-[O-]1)(<-O=C[O-]->2)<-O=C[O-]->3"
 
 
 def stock(built: Molecule) -> dict:
@@ -60,7 +60,7 @@ def stock(built: Molecule) -> dict:
 def main() -> None:
     """Optimise both ways, and compare."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("smiles", nargs="?", default=COBALT_FORMAMIDINATE)
+    parser.add_argument("smiles", nargs="?", default=COBALT_FORMATE)
     parser.add_argument("--stock", type=Path, required=True)
     options = parser.parse_args()
     built = read_structure(options.smiles)

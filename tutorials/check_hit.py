@@ -2,7 +2,7 @@
 
     python tutorials/check_hit.py DIR
 
-A complex of 13 atoms takes a minute, and one of 60, like the demo's hits, over half a CPU-hour.
+A complex of 13 atoms takes a minute, and one of 60 about half a CPU-hour.
 """
 
 import sys
