@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(file <.python-version)
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 BIN := .venv/bin
 
@@ -6,9 +6,9 @@ BIN := .venv/bin
 
 install: .venv/.installed $(BIN)/psi4 $(BIN)/mongod
 
-.venv/.installed: pyproject.toml constraints.txt
+.venv/.installed: pyproject.toml .python-version
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@
 
 .conda/.installed: conda-packages.txt

@@ -53,18 +53,18 @@ def window_for(records: list[Record], leads: int) -> TargetWindow:
 
 
 def replay(records: list[Record], window: TargetWindow, store: JobStore) -> None:
-    """Funnel each pick, with margins from what the funnel itself had of earlier generations."""
+    """Funnel each pick, with margins from what the funnel itself had of the earlier ones."""
     print(f"\n{window}")
-    found: list[tuple[Record, Evaluation]] = []
+    found: list[Evaluation] = []
     for record in records:
-        earlier = [new.properties for old, new in found if old.generation < record.generation]
+        earlier = [done.properties for done in found]
         funnel = DFT.with_limits(limits(window.zone, DFT.proxies, earlier))
-        found.append((record, new := label(funnel, record.pick.smiles, store)))
+        found.append(new := label(funnel, record.pick.smiles, store))
         print(f"  {record.pick.id}: {new.cpu_s:.0f} s, {new.status}. {new.reason}", flush=True)
     totals = []
     for name, labels in (
         ("full", [r.evaluation for r in records]),
-        ("funnel", [e for _, e in found]),
+        ("funnel", found),
     ):
         leads = [
             record.pick.id
@@ -125,7 +125,7 @@ def main() -> None:
     if options.data:
         replay_votes(options.data / "spin_splitting_23_functionals.csv")
     space, window = ComplexSpace(read_ligands(LIGANDS), ["Co(III)"]), TargetWindow(**WINDOWS["dft"])
-    maker = CampaignMaker(space, DFT, window, None, funnel=False, initial=4, batch=2, generations=3)
+    maker = CampaignMaker(space, DFT, window, None, funnel=False, initial=10, generations=0)
     records = run_campaign(maker, options.dir, options.workers).records
     with open_store(options.dir) as store:
         compare(records, store)
