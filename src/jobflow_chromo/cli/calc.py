@@ -113,7 +113,7 @@ def calc(
     _show(_run(maker(**settings).make(*molecules)), as_json)
 
 
-def _run(flow: Any) -> "MoleculeDoc":
+def _run(flow: Any) -> MoleculeDoc:
     from jobflow import JobStore, run_locally
     from maggma.stores import MemoryStore
 
@@ -123,7 +123,7 @@ def _run(flow: Any) -> "MoleculeDoc":
     return flow.output.resolve(store)
 
 
-def _show(document: "MoleculeDoc", as_json: bool) -> None:
+def _show(document: MoleculeDoc, as_json: bool) -> None:
     from emmet.core.structure import MoleculeMetadata
 
     failure = document.failure

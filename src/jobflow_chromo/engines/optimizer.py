@@ -75,7 +75,7 @@ def minimize_with_geometric(
     )
     try:
         Optimize(start_bohr.flatten(), atoms, system, Surface(atoms), ".", options)
-    except (errors.GeomOptNotConvergedError, errors.GeomOptStructureError):
+    except errors.GeomOptNotConvergedError, errors.GeomOptStructureError:
         return False
     return True
 

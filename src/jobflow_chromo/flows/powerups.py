@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from operator import methodcaller
-from typing import Any, TypeVar
+from typing import Any
 
 from jobflow import Flow, Job, Maker
 from jobflow.core.maker import recursive_call
@@ -14,10 +14,8 @@ from jobflow_chromo.engines.choice import require_support
 from jobflow_chromo.jobs.base import CalculationMaker
 from jobflow_chromo.jobs.theory import TheoryMaker
 
-Target = TypeVar("Target", Flow, Job, Maker)
 
-
-def update_level(
+def update_level[Target: (Flow, Job, Maker)](
     flow: Target,
     *,
     engine: str | Engine | None = None,

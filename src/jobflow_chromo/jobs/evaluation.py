@@ -101,7 +101,7 @@ class EvaluationMaker(Maker):
                 return _as_evaluation(flow.output.resolve(store, on_missing=OnMissing.NONE))
         except OutOfTime:
             reason = f"past its time budget of {self.candidate_hours:g} hours"
-        except (OSError, MemoryError):
+        except OSError, MemoryError:
             raise  # The machine's fault and not the candidate's, so it stays pending.
         except Exception as error:
             reason = f"{type(error).__name__}: {error}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Self, TypeVar, get_args
+from typing import Any, ClassVar, Self, get_args
 
 from jobflow import Maker
 
@@ -11,8 +11,6 @@ from jobflow_chromo.engines.choice import get_engine
 from jobflow_chromo.schemas.calculation import Accuracy
 from jobflow_chromo.schemas.errors import InputError
 from jobflow_chromo.schemas.levels import CONSENSUS_23, DEFAULT_BASIS, REFERENCE_FUNCTIONAL
-
-Derived = TypeVar("Derived", bound="TheoryMaker")
 
 
 @dataclass
@@ -79,7 +77,7 @@ class TheoryMaker(Maker):
         basis = f"/{self.basis_name}" if self.basis_name else ""
         return method + basis + (f" in {self.solvent}" if self.solvent else "")
 
-    def derive(self, kind: type[Derived], **changes: Any) -> Derived:
+    def derive[Derived: TheoryMaker](self, kind: type[Derived], **changes: Any) -> Derived:
         """Make another kind of Maker at this level."""
         shared = {field.name: getattr(self, field.name) for field in fields(TheoryMaker)}
         del shared["name"]

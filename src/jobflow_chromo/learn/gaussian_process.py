@@ -37,7 +37,7 @@ class _Column(NamedTuple):
     scale: Tensor
 
     @classmethod
-    def of(cls, values: Tensor, doubts: Tensor) -> "_Column":
+    def of(cls, values: Tensor, doubts: Tensor) -> _Column:
         rows = values.isfinite().nonzero()[:, 0]
         centre, scale = values[rows].mean(), values[rows].std()
         return cls(rows, (values[rows] - centre) / scale, doubts[rows] / scale, centre, scale)
@@ -62,7 +62,7 @@ class GaussianProcesses(FittedModel):
         super().__init__(len(labels.names))
         self._axes = _evened_axes(sample.double()).float()
         x = (features @ self._axes).double()
-        columns = list(map(_Column.of, labels.values.T, labels.doubts.T))
+        columns = list(map(_Column.of, labels.values.T, labels.doubts.T, strict=True))
         self._length, variances = _tune(x, columns)
         self._points = x[_evenly(len(x), inducing)]
         among = _matern(torch.cdist(self._points, self._points), self._length)

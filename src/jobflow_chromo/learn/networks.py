@@ -63,7 +63,7 @@ class _Network(nn.Module):
     def output(self, latent: Tensor) -> Tensor:
         return self.centre + self.scale * self.head(latent)[:, 0]
 
-    def learn(self, examples: _Examples, rate: float, max_epochs: int) -> "_Network":
+    def learn(self, examples: _Examples, rate: float, max_epochs: int) -> _Network:
         """Train with Adam, and keep the weights of the best epoch on the validation records."""
 
         def loss(x: Tensor, y: Tensor) -> Tensor:

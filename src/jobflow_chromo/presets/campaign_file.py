@@ -62,7 +62,7 @@ class CampaignFile(Section):
         """Return the preset's arguments to `CampaignMaker`. Paths are relative to `folder`."""
 
 
-def read_campaign(path: Path | str) -> "CampaignMaker":
+def read_campaign(path: Path | str) -> CampaignMaker:
     """Check a campaign file and all that it names, and return its campaign."""
     path = Path(path)
     values = read_yaml(path)

@@ -28,7 +28,7 @@ class Experience:
     _steps: dict[str, np.ndarray] = field(default_factory=dict)
     _misses: dict[str, np.ndarray] = field(default_factory=dict)
 
-    def guess(self, name: str, mean_field: Any, parent: "Experience | None") -> Orbitals:
+    def guess(self, name: str, mean_field: Any, parent: Experience | None) -> Orbitals:
         """Predict a functional's orbitals, for the price of one Fock matrix."""
         site = Site(mean_field, self.reference)
         gradient = self._gradients[name] = site.gradient
@@ -52,7 +52,7 @@ class Experience:
         """Note where a functional that was guessed at ended."""
         self._misses[name] = self.reference.angles_to(solution, self.overlap) - self._steps[name]
 
-    def _adopt(self, other: "Experience", vector: np.ndarray) -> np.ndarray:
+    def _adopt(self, other: Experience, vector: np.ndarray) -> np.ndarray:
         """Express a vector over another state's rotations in this state's."""
         theirs = other.reference
         operators = [

@@ -4,15 +4,11 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
-from typing import TypeVar
 
 from pyscf import lib
 
 BLOCK_BYTES = 32e6
 """The size aimed at for an array that a thread holds in passing."""
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 
 @dataclass
@@ -40,7 +36,9 @@ def _pool(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, initializer=lib.num_threads, initargs=(1,))
 
 
-def in_shares(work: Callable[[Sequence[Item]], Outcome], items: Sequence[Item]) -> list[Outcome]:
+def in_shares[Item, Outcome](
+    work: Callable[[Sequence[Item]], Outcome], items: Sequence[Item]
+) -> list[Outcome]:
     """Deal the items out to PySCF's number of threads, and call `work` on each thread's share.
 
     Blocks too small for a threaded BLAS scale well this way, since NumPy releases the GIL.
@@ -51,6 +49,6 @@ def in_shares(work: Callable[[Sequence[Item]], Outcome], items: Sequence[Item]) 
     return list(_pool(threads).map(work, [items[start::threads] for start in range(threads)]))
 
 
-def for_each(work: Callable[[Item], object], items: Sequence[Item]) -> None:
+def for_each[Item](work: Callable[[Item], object], items: Sequence[Item]) -> None:
     """Call `work` on every item, in threads."""
     in_shares(lambda share: [work(item) for item in share], items)

@@ -23,6 +23,6 @@ def xtb_hessian(job: WorkerInput, coordinates_bohr: Array) -> Array | None:
         solve = Calculation(warm, request.states[0]).solve
         centre = solve(coordinates_bohr)[1]
         rows = np.array([(solve(coordinates_bohr + s)[1] - centre).ravel() for s in shifts])
-    except (CalculationError, TBLiteRuntimeError):
+    except CalculationError, TBLiteRuntimeError:
         return None
     return (rows + rows.T) / (2 * _STEP_BOHR)
