@@ -2,8 +2,8 @@
 
     python benchmarks/optimization_speed.py [SMILES] --stock FILE
 
-Stock PySCF gets density fitting, its default grid, geomeTRIC and the same criteria. Each has one
-thread. The stock run is kept in FILE.
+Stock PySCF gets density fitting, its default grid, geomeTRIC and the same criteria, with the grid's
+net torque taken out as ours is. Each has one thread. The stock run is kept in FILE.
 """
 
 import argparse
@@ -47,7 +47,7 @@ def stock(built: Molecule) -> dict:
     energies: list[float] = []
     with tempfile.TemporaryDirectory() as folder, chdir(folder), threadpool_limits(1):
         converged, minimum = geometric_solver.kernel(
-            field, callback=lambda step: energies.append(step["energy"])
+            field, subfrctor=2, callback=lambda step: energies.append(step["energy"])
         )
     assert converged
     return {

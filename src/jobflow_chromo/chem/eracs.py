@@ -101,7 +101,7 @@ def ligand_terms(ligand: Ligand) -> LigandTerms:
 
 def graph_terms(symbols: Sequence[str], distance: Floats, donors: list[int]) -> LigandTerms:
     """Tabulate a ligand of any denticity, from the number of bonds between each two atoms."""
-    free = _atom_properties(symbols, (distance == 1).sum(axis=1))
+    free = _atom_properties(symbols, (distance == 1).sum(axis=1).tolist())
     bound = free.copy()
     bound[donors, PROPERTIES.index("neighbors")] += 1
     to_metal = 1 + distance[donors].min(axis=0)

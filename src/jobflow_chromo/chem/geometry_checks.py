@@ -113,7 +113,7 @@ def _changed_bonds(start: Geometry, end: Geometry) -> str | None:
         ("formed", end.bonds & (start.ratio > _BROKEN)),
     ):
         if changed.any():
-            first, second = np.argwhere(changed)[0]
+            first, second = np.argwhere(changed)[0].tolist()
             return f"a ligand changed: the bond {end.name(first)}–{end.name(second)} {verb}"
     return None
 

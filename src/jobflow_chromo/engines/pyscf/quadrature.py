@@ -133,7 +133,7 @@ class Quadrature:
                     total[:, functions] -= 2 * slope
             return total
 
-        return (sum(in_shares(integrate, self._blocks)) @ owners(self._mol)).T
+        return (np.sum(in_shares(integrate, self._blocks), axis=0) @ owners(self._mol)).T
 
 
 class GridIntegrator(dft.numint.NumInt):
