@@ -30,7 +30,8 @@ from jobflow_chromo.presets.chromophore import WINDOWS
 from jobflow_chromo.schemas.campaign import Record
 
 LIGANDS = Path(__file__).with_name("small_ligands.smi")
-DFT = ChromophoreMaker()
+DFT = ChromophoreMaker(basis="lanl2dz")
+"""Without polarisation functions, ten labels take two CPU-hours in place of four."""
 
 
 def label(maker: ChromophoreMaker, smiles: str, store: JobStore) -> Evaluation:
