@@ -1,5 +1,7 @@
 """Build the 3D structure of an octahedral complex."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from itertools import combinations, product
 from typing import TYPE_CHECKING

@@ -1,5 +1,7 @@
 """The eRACs of one complex, given as a SMILES or as a structure."""
 
+from __future__ import annotations
+
 from functools import lru_cache
 from typing import TYPE_CHECKING
 

@@ -3,6 +3,8 @@
 The limits are those of Duan et al., JACS Au, doi:10.1021/jacsau.2c00547.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from itertools import combinations, permutations
 from typing import TYPE_CHECKING

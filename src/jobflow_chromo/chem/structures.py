@@ -1,5 +1,7 @@
 """Turn what a user types, an xyz file or a SMILES, into a structure."""
 
+from __future__ import annotations
+
 import os
 import re
 from typing import TYPE_CHECKING

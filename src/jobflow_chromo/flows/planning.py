@@ -1,5 +1,7 @@
 """What a campaign does next, and what its model says, from its settings and its records."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 

@@ -1,5 +1,7 @@
 """The recipes of the surrogates. PyTorch is imported only once one is fitted."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 

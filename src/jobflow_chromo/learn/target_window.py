@@ -1,5 +1,7 @@
 """The objective of landing inside a window on each of several properties."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 from monty.json import MSONable

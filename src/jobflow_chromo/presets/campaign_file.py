@@ -1,5 +1,7 @@
 """What every preset's campaign file has in common, and how one is read."""
 
+from __future__ import annotations
+
 from abc import abstractmethod
 from difflib import get_close_matches
 from importlib import import_module

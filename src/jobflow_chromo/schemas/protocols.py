@@ -1,5 +1,7 @@
 """The parts that the campaign loop is made of. Each must also be MSONable."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 if TYPE_CHECKING:
