@@ -20,6 +20,7 @@ Minimizer = Callable[[WorkerInput, Array, Gradient], bool]
 
 _SOFTEST = 5e-3  # The least curvature that a guessed Hessian is trusted with.
 _NOISE_HARTREE = 2e-5
+_LOST_ANGSTROM = 1.0  # A donor that has moved this far away isn't followed further.
 _SPRING = 0.2  # Eh/bohr², about twice a metal–ligand bond.
 _CRITERIA = {
     "default": {"energy": 1e-6, "grms": 3e-4, "gmax": 4.5e-4, "drms": 1.2e-3, "dmax": 1.8e-3},
@@ -100,10 +101,14 @@ def _denoised(gradient: Gradient) -> Gradient:
     return denoised
 
 
+def _lengths(bonds: list[tuple[int, int]], positions: Array) -> Array:
+    return np.array([np.linalg.norm(positions[one] - positions[other]) for one, other in bonds])
+
+
 def _restrain(gradient: Gradient, bonds: list[tuple[int, int]], start_angstrom: Array) -> Gradient:
     """Add springs that keep some bonds near their starting lengths."""
     first, second = np.array(bonds, dtype=int).reshape(-1, 2).T
-    rest = np.linalg.norm(start_angstrom[first] - start_angstrom[second], axis=1) / BOHR_ANGSTROM
+    rest = _lengths(bonds, start_angstrom) / BOHR_ANGSTROM
 
     def restrained(coordinates: Array) -> tuple[float, Array]:
         energy, slope = gradient(coordinates)
@@ -156,9 +161,13 @@ def optimize(
         result.optimization_steps += steps > 0
         steps += 1
         save()
+        stretch = _lengths(job.metal_bonds, coordinates_bohr * BOHR_ANGSTROM) - start_lengths
+        if (stretch > _LOST_ANGSTROM).any():
+            raise _LimitReachedError
         return answer
 
     start = np.array(result.coordinates_angstrom or job.request.coordinates_angstrom)
+    start_lengths = _lengths(job.metal_bonds, start)
     if len(start) == 1:
         step(start / BOHR_ANGSTROM)
         return
