@@ -27,7 +27,7 @@ from jobflow_chromo.chem.elements import ATOMIC_NUMBERS
 from jobflow_chromo.jobs.ground_state import XTBGeometryMaker
 from jobflow_chromo.schemas.levels import basis_by_element
 
-COBALT_FORMATE = "C1=O->[Co+3]23(<-[O-]1)(<-O=C[O-]->2)<-O=C[O-]->3"
+COBALT_NITRITE = "N1=O->[Co+3]23(<-[O-]1)(<-O=N[O-]->2)<-O=N[O-]->3"
 
 
 def stock(built: Molecule) -> dict:
@@ -60,7 +60,7 @@ def stock(built: Molecule) -> dict:
 def main() -> None:
     """Optimise both ways, and compare."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("smiles", nargs="?", default=COBALT_FORMATE)
+    parser.add_argument("smiles", nargs="?", default=COBALT_NITRITE)
     parser.add_argument("--stock", type=Path, required=True)
     options = parser.parse_args()
     built = read_structure(options.smiles)
