@@ -97,7 +97,7 @@ def run_request(
 
 def worker_input(engine: Engine, request: Request, attempt: Attempt | None = None) -> WorkerInput:
     """Return all that a worker is told. What `attempt` leaves unset comes from `Settings`."""
-    resources = Settings().model_dump(include={"threads", "memory_gb", "gpu", "wall_time_s"})
+    resources = Settings().model_dump(include={"threads", "memory_gb", "wall_time_s"})
     chosen = attempt.model_dump(exclude_unset=True) if attempt else {}
     numbers = {symbol: ATOMIC_NUMBERS[symbol] for symbol in request.symbols}
     return WorkerInput(

@@ -26,7 +26,6 @@ class Settings(BaseSettings):
 
     threads: int = Field(default_factory=usable_cores, ge=1, description="For one calculation.")
     memory_gb: float = Field(4.0, gt=0, description="For one calculation.")
-    gpu: bool = Field(False, description="Run PySCF's dense kernels on a CUDA card, with CuPy.")
     scratch_dir: Path | None = Field(None, description="By default the system's temporary folder.")
     psi4_python: Path | None = Field(None, description="A Python that can import Psi4.")
     wall_time_s: float | None = Field(

@@ -98,7 +98,6 @@ class Attempt(_Model):
     extra_roots: int = Field(0, description="Roots to solve for beyond the worker's own margin.")
     threads: int = 1
     memory_gb: float = 4.0
-    gpu: bool = False
     wall_time_s: float | None = Field(None, description="Stop an optimisation cleanly by then.")
 
 

@@ -10,7 +10,6 @@ import scipy.linalg
 from pyscf import df, gto, lib, scf
 
 from jobflow_chromo.engines.pyscf.basis import fitting_basis, shell_blocks
-from jobflow_chromo.engines.pyscf.device import Device
 from jobflow_chromo.engines.pyscf.resources import BLOCK_BYTES, Budget, for_each, in_shares
 
 _LEADING_WEIGHT = 3e-3
@@ -23,8 +22,7 @@ _SORTING_ROWS = 2048
 class PairTensor:
     """The factor B of (μν|κλ) = Σ_P B[μν, P] B[κλ, P], for the pairs μν that overlap.
 
-    The rows of each μ lie together, so that a contraction over ν is one matrix product. They are
-    on the device; what the public methods take and return is not.
+    The rows of each μ lie together, so that a contraction over ν is one matrix product.
 
     Attributes
     ----------
@@ -33,38 +31,30 @@ class PairTensor:
     """
 
     def __init__(
-        self,
-        mol: gto.Mole,
-        auxmol: gto.Mole,
-        pairs: np.ndarray,
-        fit: np.ndarray,
-        dtype: type,
-        device: Device,
+        self, mol: gto.Mole, auxmol: gto.Mole, pairs: np.ndarray, fit: np.ndarray, dtype: type
     ) -> None:
-        self._device, xp = device, device.xp
-        self.partners = [xp.asarray(np.flatnonzero(row)) for row in pairs]
+        self.partners = [np.flatnonzero(row) for row in pairs]
         position = np.cumsum(pairs).reshape(pairs.shape) - 1
         self.fit = fit
         self.size = self.leading = fit.shape[1]
         self.is_sorted = False
         self.dtype = dtype
-        values = xp.empty((int(pairs.sum()), self.size), dtype)
-        self._values, self._position, self._pairs = values, position, pairs
-        self.rows = xp.split(values, np.cumsum(pairs.sum(axis=1))[:-1].tolist())
+        values: np.ndarray = np.empty((pairs.sum(), self.size), dtype)
+        self._values, self._position = values, position
+        self.rows = np.split(values, np.cumsum(pairs.sum(axis=1))[:-1])
         self._lower = [(nu[nu <= mu]) for mu, nu in enumerate(self.partners)]
         self._anchor: tuple[np.ndarray, np.ndarray] | None = None
         offsets = mol.ao_loc
         intor = mol._add_suffix("int3c2e")
         joined = mol + auxmol
         optimizer = gto.moleintor.make_cintopt(joined._atm, joined._bas, joined._env, intor)
-        fitter = xp.asarray(fit)
 
         def fill(shells: tuple[int, int]) -> None:
             start, stop = offsets[list(shells)]
             extent = (*shells, 0, shells[1], 0, auxmol.nbas)
             raw = df.incore.aux_e2(mol, auxmol, intor, "s1", cintopt=optimizer, shls_slice=extent)
             mu, nu = np.nonzero(np.tril(pairs[start:stop, :stop], start))
-            block = (xp.asarray(raw[mu, nu]) @ fitter).astype(dtype)
+            block = (raw[mu, nu] @ fit).astype(dtype)
             values[position[mu + start, nu]] = values[position[nu, mu + start]] = block
 
         for_each(fill, shell_blocks(mol, min(16, BLOCK_BYTES / 8 / mol.nao / auxmol.nao)))
@@ -75,23 +65,24 @@ class PairTensor:
         A universal fitting set is far larger than a small basis needs, so the leading two fifths
         then carry nearly all of exchange. `norms` are those of the basis functions.
         """
-        xp, (mu, nu) = self._device.xp, np.nonzero(np.tril(self._pairs))
+        mu = np.repeat(np.arange(len(self.rows)), [len(nu) for nu in self._lower])
+        nu = np.concatenate(self._lower)
         lower, upper = self._position[mu, nu], self._position[nu, mu]
         scale = (np.where(mu == nu, 1, 2**0.5) / norms[mu] / norms[nu]).astype(self.dtype)
         blocks = np.array_split(np.arange(len(mu)), 1 + len(mu) // _SORTING_ROWS)
 
         def gram(share: Sequence[np.ndarray]) -> np.ndarray:
-            total = xp.zeros((self.size, self.size), self.dtype)
+            total: np.ndarray = np.zeros((self.size, self.size), self.dtype)
             for block in share:
-                rows = self._values[lower[block]] * xp.asarray(scale[block, None])
+                rows = self._values[lower[block]] * scale[block, None]
                 total += rows.T @ rows
-            return self._device.get(total)
+            return total
 
         weights, vectors = scipy.linalg.eigh(-sum(in_shares(gram, blocks)), driver="evd")
         # Single precision leaves the vectors too far from orthonormal for the Coulomb energy.
         exact = vectors.astype(float)
         exact = exact @ (1.5 * np.eye(self.size) - 0.5 * exact.T @ exact)
-        turn = xp.asarray(exact, self.dtype)
+        turn: np.ndarray = exact.astype(self.dtype)
 
         def rotate(block: np.ndarray) -> None:
             rows = self._values[lower[block]] @ turn
@@ -103,12 +94,11 @@ class PairTensor:
 
     def _half_transform(self, orbitals: np.ndarray, part: slice = slice(None)) -> np.ndarray:
         """Return Σ_ν C[ν, i] B[μν, P] for a part of the P, shaped μ × i × P."""
-        xp = self._device.xp
-        orbitals = xp.asarray(orbitals, self.dtype, order="C")
+        orbitals = np.ascontiguousarray(orbitals, self.dtype)
         shape = (len(self.rows), orbitals.shape[1], len(range(self.size)[part]))
-        out = xp.empty(shape, self.dtype)
+        out: np.ndarray = np.empty(shape, self.dtype)
         for mu, (nu, rows) in enumerate(zip(self.partners, self.rows, strict=True)):
-            xp.matmul(orbitals[nu].T, rows[:, part], out=out[mu])
+            np.matmul(orbitals[nu].T, rows[:, part], out=out[mu])
         return out
 
     def transform(self, left: np.ndarray, right: np.ndarray, count: int = 0) -> np.ndarray:
@@ -118,11 +108,10 @@ class PairTensor:
         """
         count = count or self.size
         out: np.ndarray = np.empty((left.shape[1], right.shape[1], count), self.dtype)
-        bra = self._device.xp.asarray(right.T, self.dtype)
+        bra: np.ndarray = right.T.astype(self.dtype)
 
         def fill(part: slice) -> None:
-            half = self._half_transform(left, part).transpose(1, 0, 2)
-            out[:, :, part] = self._device.get(bra @ half)
+            out[:, :, part] = bra @ self._half_transform(left, part).transpose(1, 0, 2)
 
         for_each(fill, self._parts(left.shape[1], 0, count))
         return out
@@ -130,9 +119,8 @@ class PairTensor:
     def _parts(self, orbital_count: int, start: int, stop: int) -> list[slice]:
         """Cut a range of the P into parts whose half transforms stay small."""
         width = int(np.clip(BLOCK_BYTES / 4 / len(self.rows) / max(orbital_count, 1), 128, 384))
-        scale = self._device.block_scale
-        threads = -(-lib.num_threads() // scale)
-        count = -(-(stop - start) // (width * scale * threads)) * threads
+        threads = lib.num_threads()
+        count = -(-(stop - start) // (width * threads)) * threads
         return [slice(*ends) for ends in pairwise(np.linspace(start, stop, count + 1, dtype=int))]
 
     def exchange(
@@ -147,33 +135,33 @@ class PairTensor:
             for part in parts:
                 bra = self._half_transform(left, part).reshape(count, -1)
                 ket = bra if right is None else self._half_transform(right, part).reshape(count, -1)
-                total += self._device.get(bra @ ket.T)
+                total += bra @ ket.T
             return total
 
         return np.sum(in_shares(contract, self._parts(left.shape[1], *ends)), axis=0)
 
     def coulomb(self, densities: np.ndarray, dtype: type | None = None) -> np.ndarray:
         """Return J for each of a stack of densities."""
-        xp, dtype = self._device.xp, dtype or self.dtype
+        dtype = dtype or self.dtype
         folded = densities + densities.transpose(0, 2, 1)
-        folded = xp.asarray(folded - densities * np.eye(len(self.rows)), dtype)
+        folded = (folded - densities * np.eye(len(self.rows))).astype(dtype)
         lower = list(enumerate(self._lower))
 
         def project(share: Sequence[tuple[int, np.ndarray]]) -> np.ndarray:
-            total = xp.zeros((len(densities), self.size))
+            total = np.zeros((len(densities), self.size))
             for mu, nu in share:
                 total += folded[:, mu, nu] @ self.rows[mu][: len(nu)]
             return total
 
-        fitted = xp.asarray(sum(in_shares(project, lower)), dtype)
-        out = xp.zeros(densities.shape)
+        fitted = np.sum(in_shares(project, lower), axis=0).astype(dtype)
+        out = np.zeros(densities.shape)
 
         def expand(row: tuple[int, np.ndarray]) -> None:
             mu, nu = row
             out[:, mu, nu] = out[:, nu, mu] = fitted @ self.rows[mu][: len(nu)].T
 
         for_each(expand, lower)
-        return self._device.get(out)
+        return out
 
     def ground_state_coulomb(self, density: np.ndarray) -> np.ndarray:
         """Return J as a change from an earlier one, since J is too large for single precision."""
@@ -208,12 +196,10 @@ def occupied_factors(density: Any) -> list[np.ndarray] | None:
 class FittedIntegrals(df.DF):
     """PySCF's ``with_df`` on a `PairTensor`; on PySCF's own code where that doesn't fit."""
 
-    def __init__(
-        self, mol: gto.Mole, budget: Budget, device: Device, dtype: type, cutoff: float
-    ) -> None:
+    def __init__(self, mol: gto.Mole, budget: Budget, dtype: type, cutoff: float) -> None:
         super().__init__(mol, fitting_basis(mol))
         self.auxmol = df.make_auxmol(mol, self.auxbasis)
-        self._budget, self._device, self._dtype, self._cutoff = budget, device, dtype, cutoff
+        self._budget, self._dtype, self._cutoff = budget, dtype, cutoff
         self.itemsize = np.dtype(dtype).itemsize
         self._tensors: dict[float, PairTensor | None] = {}
         self._stored: dict[float, tuple[df.DF, lib.H5TmpFile]] = {}
@@ -257,7 +243,7 @@ class FittedIntegrals(df.DF):
                     fit.nbytes + self._pairs.sum() * fit.shape[1] * self.itemsize
                 )
                 self._tensors[omega] = (
-                    PairTensor(self.mol, self.auxmol, self._pairs, fit, self._dtype, self._device)
+                    PairTensor(self.mol, self.auxmol, self._pairs, fit, self._dtype)
                     if fits
                     else None
                 )

@@ -19,7 +19,7 @@ def pt2_energies(workspace: Workspace, orbitals: Orbitals) -> tuple[float, float
     Both the orbitals and their energies are the Kohn–Sham ones. The occupied orbitals go in
     batches, of which two fit in memory.
     """
-    counts, integrals, xp = orbitals.counts, workspace.integrals, workspace.device.xp
+    counts, integrals = orbitals.counts, workspace.integrals
     row_bytes = orbitals.energies.shape[1] * integrals.auxmol.nao * integrals.itemsize
     size = max(1, int(workspace.budget.spare_bytes / 3 / row_bytes))
     batches = [
@@ -31,8 +31,8 @@ def pt2_energies(workspace: Workspace, orbitals: Orbitals) -> tuple[float, float
         holes, particles = slice(start, min(start + size, counts[spin])), slice(counts[spin], None)
         coefficients, energies = orbitals.coefficients[spin], orbitals.energies[spin]
         return (
-            xp.asarray(integrals.transform(coefficients[:, holes], coefficients[:, particles])),
-            xp.asarray(np.subtract.outer(energies[holes], energies[particles])),
+            integrals.transform(coefficients[:, holes], coefficients[:, particles]),
+            np.subtract.outer(energies[holes], energies[particles]),
         )
 
     opposite = same = 0.0
@@ -54,10 +54,10 @@ def _pair_sums(first: _Batch, second: _Batch, same_channel: bool) -> np.ndarray:
         for i in holes:
             for j in range(i + 1 if first is second else len(second[0])):
                 integrals = (first[0][i] @ second[0][j].T).astype(float)
-                amplitudes = integrals / (first[1][i][:, None] + second[1][j])
+                amplitudes = integrals / np.add.outer(first[1][i], second[1][j])
                 exchange = np.vdot(amplitudes, integrals.T) if same_channel else 0.0
                 orders = 2 if same_channel and not (first is second and i == j) else 1
-                total += orders * np.array([float(np.vdot(amplitudes, integrals)), float(exchange)])
+                total += orders * np.array([np.vdot(amplitudes, integrals), exchange])
         return total
 
     return np.sum(in_shares(add, range(len(first[0]))), axis=0)

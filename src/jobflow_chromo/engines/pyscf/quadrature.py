@@ -10,7 +10,6 @@ from pyscf import dft, gto
 from scipy.spatial import KDTree
 
 from jobflow_chromo.engines.pyscf.basis import owners
-from jobflow_chromo.engines.pyscf.device import Device
 from jobflow_chromo.engines.pyscf.fitting import FittedIntegrals, occupied_factors
 from jobflow_chromo.engines.pyscf.resources import Budget, for_each, in_shares
 
@@ -31,16 +30,14 @@ class _Block:
 class Quadrature:
     """A molecular grid. Its variables are ρ, ∇ρ and τ, in PySCF's order, as far as needed."""
 
-    def __init__(
-        self, grids: dft.Grids, budget: Budget, device: Device, dtype: type, cutoff: float
-    ) -> None:
-        self.grids, self._device = grids.build(sort_grids=False), device
+    def __init__(self, grids: dft.Grids, budget: Budget, dtype: type, cutoff: float) -> None:
+        self.grids = grids.build(sort_grids=False)
         self._mol, self._budget, self._dtype, self._cutoff = grids.mol, budget, dtype, cutoff
         kept = np.flatnonzero(abs(grids.weights) > 1e-15)
         order = kept[KDTree(grids.coords[kept], leafsize=64).indices]
         self.coordinates, self.weights = grids.coords[order], grids.weights[order]
         # A power of two, so that each block is one cell of the tree.
-        count = 2 ** int(np.ceil(np.log2(max(len(order) / _BLOCK_POINTS / device.block_scale, 1))))
+        count = 2 ** int(np.ceil(np.log2(max(len(order) / _BLOCK_POINTS, 1))))
         edges = np.linspace(0, len(order), count + 1, dtype=int)
         self._blocks = [_Block(slice(*ends)) for ends in pairwise(edges)]
 
@@ -54,57 +51,54 @@ class Quadrature:
         return block.functions, values[:, block.functions].astype(self._dtype, order="C")
 
     def _load(self, block: _Block) -> tuple[np.ndarray, np.ndarray]:
-        """Return the same up to first derivatives, on the device."""
-        xp = self._device.xp
-        if block.values is not None:
-            return xp.asarray(block.functions), block.values
-        functions, values = map(xp.asarray, self._evaluate(block, 1))
+        if block.functions is not None and block.values is not None:
+            return block.functions, block.values
+        functions, values = self._evaluate(block, 1)
         if self._budget.claim(values.nbytes):
             block.values = values
         return functions, values
 
     def variables(self, densities: Any, count: int) -> np.ndarray:
         """Return `count` variables of each density: density × variable × point."""
-        xp, occupied = self._device.xp, occupied_factors(densities) if count == 5 else None
-        factors = [xp.asarray(factor, self._dtype) for factor in occupied or ()]
+        factors = occupied_factors(densities) if count == 5 else None
         stack = np.asarray(densities).reshape(-1, self._mol.nao, self._mol.nao)
-        symmetric = xp.asarray((stack + stack.transpose(0, 2, 1)) / 2, self._dtype)
-        out = xp.empty((len(stack), count, len(self.weights)))
+        symmetric = ((stack + stack.transpose(0, 2, 1)) / 2).astype(self._dtype)
+        out = np.empty((len(stack), count, len(self.weights)))
 
         def fill(block: _Block) -> None:
             functions, values = self._load(block)
             for index, target in enumerate(out[:, :, block.points]):
                 if factors:
-                    bra = ket = factors[index][functions].T @ values
+                    bra = ket = factors[index][functions].T.astype(self._dtype) @ values
                 else:
                     local = symmetric[index].take(functions, 0).take(functions, 1)
                     bra, ket = values, local @ values[: 4 if count == 5 else 1]
-                target[:4] = xp.einsum("kip,ip->kp", bra[:count], ket[0])
+                target[:4] = np.einsum("kip,ip->kp", bra[:count], ket[0])
                 if count == 5:
-                    target[4] = xp.einsum("kip,kip->p", bra[1:], ket[1:]) / 2
+                    target[4] = np.einsum("kip,kip->p", bra[1:], ket[1:]) / 2
 
         for_each(fill, self._blocks)
         out[:, 1:4] *= 2
-        return self._device.get(out)
+        return out
 
     def matrices(self, potentials: np.ndarray) -> np.ndarray:
         """Integrate derivatives by the variables (set × variable × point) into matrices."""
-        xp, count = self._device.xp, potentials.shape[1]
+        count = potentials.shape[1]
         scale = np.array([0.5, 1, 1, 1, 0.25])[:count, None]
-        weighted = xp.asarray(potentials * scale * self.weights, self._dtype)
+        weighted = (potentials * scale * self.weights).astype(self._dtype)
 
         def integrate(blocks: Sequence[_Block]) -> np.ndarray:
-            total = xp.zeros((len(weighted), self._mol.nao**2))
+            total = np.zeros((len(weighted), self._mol.nao**2))
             for block in blocks:
                 functions, values = self._load(block)
-                cells = (functions[:, None] * self._mol.nao + functions).ravel()
+                cells = np.add.outer(functions * self._mol.nao, functions).ravel()
                 for target, field in zip(total, weighted[:, :, block.points], strict=True):
-                    local = values[0] @ xp.einsum("kip,kp->ip", values[:count], field[:4]).T
+                    local = values[0] @ np.einsum("kip,kp->ip", values[:count], field[:4]).T
                     if count == 5:
                         for derivative in values[1:]:
                             local += derivative @ (derivative * field[4]).T
                     target[cells] += local.ravel()
-            return self._device.get(total).reshape(-1, self._mol.nao, self._mol.nao)
+            return total.reshape(-1, self._mol.nao, self._mol.nao)
 
         half = np.sum(in_shares(integrate, self._blocks), axis=0)
         return half + half.transpose(0, 2, 1)

@@ -9,7 +9,6 @@ from pyscf import dft, gto, scf
 
 from jobflow_chromo.engines.pyscf.basis import build_molecule, in_state, owners
 from jobflow_chromo.engines.pyscf.continuum import Continuum
-from jobflow_chromo.engines.pyscf.device import open_device
 from jobflow_chromo.engines.pyscf.fitting import FittedIntegrals
 from jobflow_chromo.engines.pyscf.functionals import functional
 from jobflow_chromo.engines.pyscf.quadrature import GridIntegrator, Quadrature
@@ -54,13 +53,12 @@ class Workspace:
         self.request, self.attempt = job.request, job.attempt
         self.precision = precision = PRECISIONS[job.request.accuracy]
         self.mol = build_molecule(job, coordinates_bohr)
-        self.device = open_device(job.attempt.gpu)
         memory = job.attempt.memory_gb * 1e9
         self.budget = Budget(
             memory * _CACHE_SHARE - _INTERPRETER_BYTES, memory * (1 - _CACHE_SHARE)
         )
         self.integrals = FittedIntegrals(
-            self.mol, self.budget, self.device, precision.dtype, precision.pair_cutoff
+            self.mol, self.budget, precision.dtype, precision.pair_cutoff
         )
         ranges = {dft.libxc.rsh_coeff(functional(name).xc)[0] for name in self.request.functionals}
         for omega in sorted(ranges | {0.0}):
@@ -86,7 +84,7 @@ class Workspace:
             grids.radi_method = lambda shells, *atom, **_: dft.treutler(
                 radial_factor * shells, *atom
             )
-        return Quadrature(grids, self.budget, self.device, self.precision.dtype, cutoff)
+        return Quadrature(grids, self.budget, self.precision.dtype, cutoff)
 
     @cached_property
     def coarse(self) -> Quadrature:
