@@ -76,7 +76,9 @@ def test_a_held_occupation_stays_above_the_lowest(workspace):
 
 
 def test_no_functional_follows_a_state_that_was_not_found(answer):
-    result = answer(WATER, (1, 2), functionals=["pbe"], attempt={"max_scf_cycles": 1})
+    result = answer(
+        "C 0 0 0; N 0 0 1.3", (0, 2), functionals=["pbe"], attempt={"max_scf_cycles": 1}
+    )
     assert result.points[0].failure.kind == "scf_not_converged"
     assert "b3lyp" in result.points[0].failure.message
     assert list(Path().glob("reference_*")) == []

@@ -22,7 +22,9 @@ LEAST_OVERLAP = 0.7
 """Below this, an occupied orbital lies more outside the reference's occupied space than in it."""
 
 # A hole in a degenerate shell turns freely, and the grid's pull on it may leave this much gradient.
+# A tighter tolerance is out of reach, or is met by turning the hole away from the reference's.
 _GRID_TORQUE = 3e-4
+_TURNED_OVERLAP = 0.8
 
 
 @dataclass
@@ -108,7 +110,12 @@ class GroundStates:
                 if not functional(name).pt2:  # Which is first order in the orbitals' error.
                     tolerance = workspace.precision.follower_gradient
         orbitals = start if is_lost else converge(workspace, field, start, tolerance, track, drift)
-        if not is_lost and tolerance < min(orbitals.gradient, _GRID_TORQUE):
+        has_turned = track and orbitals.overlap_with(start, workspace.overlap) < _TURNED_OVERLAP
+        if (
+            not is_lost
+            and tolerance < _GRID_TORQUE
+            and (has_turned or orbitals.gradient > tolerance)
+        ):
             tolerance = _GRID_TORQUE
             orbitals = converge(workspace, field, start, tolerance, track, drift)
         point = Point(functional=name, state=state, state_check=check)

@@ -141,7 +141,7 @@ class GridIntegrator(dft.numint.NumInt):
 
     def __init__(self, coarse: Quadrature, integrals: FittedIntegrals) -> None:
         self._integrals = integrals
-        self._working = self.response = coarse
+        self.working = self.response = coarse
         self._fine: Quadrature | None = None
         self._correction: tuple[float, Any] = 0.0, 0.0
 
@@ -165,7 +165,7 @@ class GridIntegrator(dft.numint.NumInt):
 
     def nr_rks(self, mol: gto.Mole, grids: Any, xc: str, dms: Any, **_: Any) -> tuple[Any, ...]:
         """Return the electron count (unused), the energy and the potential matrix."""
-        energy, matrices = self._integrate(self._working, xc, dms)
+        energy, matrices = self._integrate(self.working, xc, dms)
         if self._fine is not None:
             fine_energy, fine_matrices = self._integrate(self._fine, xc, dms)
             omega, long_range, short_range = self.rsh_and_hybrid_coeff(xc)

@@ -20,6 +20,7 @@ _ENERGY_NOISE_HARTREE = 1e-5
 _ADIIS_CYCLES = 15
 _ADIIS_GRADIENT = 0.3
 _REFINEMENTS = 6
+_BUILDS_A_NEWTON_STEP = 10
 _TRACKING_CYCLES = 40
 COARSE_GRADIENT = 1e-2
 
@@ -170,7 +171,7 @@ def iterate(
 def _newton(field: Any, guess: Orbitals, tolerance: float, max_cycles: int) -> Orbitals:
     """Run PySCF's augmented-Hessian solver."""
     solver = field.newton().set(
-        max_cycle=max_cycles,
+        max_cycle=-(-max_cycles // _BUILDS_A_NEWTON_STEP),
         conv_tol=_ENERGY_NOISE_HARTREE,
         conv_tol_grad=tolerance,
         canonicalization=False,
@@ -240,6 +241,7 @@ def converge(
     if attempt.restricted_guess:
         guess = guess.spin_pure(workspace.overlap)
     if attempt.scf != "standard" or attempt.hold_occupation:
+        workspace.smooth(field)
         solve: Callable[..., Orbitals] = (
             _newton
             if attempt.scf == "second_order"
@@ -259,6 +261,7 @@ def converge(
         nearest = _refine(workspace, field, Tracking, guess, tolerance, cycles, drift_hartree)
         if nearest.gradient <= tolerance:
             return nearest
+        workspace.smooth(field)
     cycles = attempt.max_scf_cycles
     return _refine(workspace, field, Descent, guess, tolerance, cycles, drift_hartree)
 

@@ -92,6 +92,15 @@ class Workspace:
         return self.quadrature(self.precision.coarse_level)
 
     @cached_property
+    def _middle(self) -> Quadrature:
+        return self.coarse if self.precision.coarse_level else self.quadrature(1)
+
+    def smooth(self, field: Any) -> None:
+        """Let a meta-GGA iterate on a finer grid: the coarse one can give it false minima."""
+        if dft.libxc.is_meta_gga(field.xc):
+            field._numint.working = self._middle
+
+    @cached_property
     def fine(self) -> Quadrature:
         """The grid that results are given on."""
         return self.quadrature(self.precision.fine_level)
