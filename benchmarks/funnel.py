@@ -3,11 +3,13 @@
     python benchmarks/funnel.py --dir DIR [--data DIR]
 
 The replay runs the real funnel on the campaign's store. A stored step costs what it cost then, and
-a step that only a funnel takes is computed. Running it again resumes.
+a step that only a funnel takes is computed. Running it again resumes. ``--stored`` starts from
+the calculations in ``baselines/``, and adds the new ones to them.
 """
 
 import argparse
 import csv
+import json
 from pathlib import Path
 
 import pandas as pd
@@ -30,6 +32,7 @@ from jobflow_chromo.presets.chromophore import WINDOWS
 from jobflow_chromo.schemas.campaign import Record
 
 LIGANDS = Path(__file__).with_name("small_ligands.smi")
+STORED = Path(__file__).with_name("baselines") / "funnel_calculations.jsonl"
 DFT = ChromophoreMaker(basis="lanl2dz")
 """Without polarisation functions, ten labels take two CPU-hours in place of four."""
 
@@ -115,6 +118,13 @@ def replay_votes(path: Path) -> None:
     print(f"{same} of {len(rows)} votes agree, on {cast / len(rows):.1f} functionals a row")
 
 
+def keep_calculations(store: JobStore) -> None:
+    """Write every engine's result in the store to `STORED`."""
+    found = store.query({"uuid": {"$regex": "^calculation/"}}, ["uuid", "index", "output"])
+    rows = ({key: row[key] for key in ("uuid", "index", "output")} for row in found)
+    STORED.write_text("".join(sorted(json.dumps(row) + "\n" for row in rows)))
+
+
 def main() -> None:
     """Run what is missing, and print the figures."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
@@ -122,7 +132,12 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="holds spin_splitting_23_functionals.csv")
     parser.add_argument("--workers", type=int)
     parser.add_argument("--leads", type=int, nargs="*", default=[1, 2])
+    parser.add_argument("--stored", action="store_true")
     options = parser.parse_args()
+    if options.stored:
+        options.dir.mkdir(parents=True, exist_ok=True)
+        with open_store(options.dir) as store:
+            store.update([json.loads(line) for line in STORED.read_text().splitlines()])
     if options.data:
         replay_votes(options.data / "spin_splitting_23_functionals.csv")
     space, window = ComplexSpace(read_ligands(LIGANDS), ["Co(III)"]), TargetWindow(**WINDOWS["dft"])
@@ -132,6 +147,8 @@ def main() -> None:
         compare(records, store)
         for leads in options.leads:
             replay(records, window_for(records, leads), store)
+        if options.stored:
+            keep_calculations(store)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ A complex of 13 atoms takes a minute, and one of 60 about half a CPU-hour.
 import sys
 import warnings
 
-from jobflow import Flow, run_locally
+from jobflow import run_locally
 from pymatgen.core import Molecule
 
 from jobflow_chromo import DeltaSCFMaker, RNDMaker, load_campaign, open_store
@@ -33,10 +33,11 @@ singlet = geometry(hit)
 print(f"Checking {hit.pick.id}, {len(singlet)} atoms, with B3LYP.", file=sys.stderr)
 
 # Makers give jobs, and jobflow runs them. In the campaign's store they are paid for only once.
-jobs = [DeltaSCFMaker().make(singlet), RNDMaker().make(singlet)]
 with open_store(folder) as store:
-    responses = run_locally(Flow(jobs), store=store, log=False, raise_immediately=True)
-gap, r_nd = (responses[job.uuid][1].output for job in jobs)
+    gap, r_nd = (
+        run_locally(job, store=store, log=False, raise_immediately=True)[job.uuid][1].output
+        for job in (DeltaSCFMaker().make(singlet), RNDMaker().make(singlet))
+    )
 if failure := gap.failure or r_nd.failure:
     sys.exit(failure.message)
 

@@ -64,6 +64,7 @@ def run_campaign(
             raise InputError(f"{folder}: {error}") from None
         done = sum(record.evaluation is not None for record in ledger.records())
         task = bar.add_task("evaluating", total=max(header.planned, done), completed=done)
+        share["LOKY_MAX_MEMORY_LEAK_SIZE"] = "4e9"  # Or it takes importing PyTorch for a leak.
         pool = ProcessPoolExecutor(workers, initializer=_follow, initargs=[os.getpid()], env=share)
         try:
             with bar:
