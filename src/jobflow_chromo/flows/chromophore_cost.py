@@ -8,13 +8,14 @@ from jobflow_chromo.schemas.levels import basis_by_element, is_cartesian
 
 # Each is a cost in CPU seconds at a size, and the power of the size with which it grows.
 _XTB_LABEL = (3.5, 46, 2.0)  # By atoms.
-_B3LYP_GAP = (42.0, 165, 2.8)  # By basis functions.
+_B3LYP_GAP = (42.0, 165, 2.0)  # By basis functions.
+_GRID_AND_FIT = (1.0, 10, 0.8)  # A factor on that, by heavy atoms.
 
 # The other steps, as multiples of the B3LYP gap.
 _R_ND = 0.22
 _QUINTET = 0.75
-_FURTHER_FUNCTIONAL = 0.33
-_OPTIMIZATIONS = 5.0
+_FURTHER_FUNCTIONAL = 0.5
+_OPTIMIZATIONS = 9.0
 _PSI4 = 6.0
 
 
@@ -36,6 +37,7 @@ def dft_cpu_s(
 ) -> tuple[float, float]:
     """Return the cost of a funnel's first screens, and that of a whole label."""
     unit = _scaled(_B3LYP_GAP, count_functions(symbols, basis)) * (_PSI4 if engine == "psi4" else 1)
+    unit *= _scaled(_GRID_AND_FIT, len(symbols) - symbols.count("H"))
     screens = xtb_cpu_s(symbols) + unit * (1 + _R_ND)
     rest = _QUINTET + _FURTHER_FUNCTIONAL * (functionals - 1) + _OPTIMIZATIONS * optimized
     return screens, screens + unit * rest
