@@ -153,7 +153,7 @@ class PairTensor:
                 total += folded[:, mu, nu] @ self.rows[mu][: len(nu)]
             return total
 
-        fitted = np.sum(in_shares(project, lower), axis=0).astype(dtype)
+        fitted: np.ndarray = np.sum(in_shares(project, lower), axis=0).astype(dtype)
         out = np.zeros(densities.shape)
 
         def expand(row: tuple[int, np.ndarray]) -> None:

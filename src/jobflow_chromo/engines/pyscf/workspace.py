@@ -96,8 +96,8 @@ class Workspace:
         return self.coarse if self.precision.coarse_level else self.quadrature(1)
 
     def smooth(self, field: Any) -> None:
-        """Let a meta-GGA iterate on a finer grid: the coarse one can give it false minima."""
-        if dft.libxc.is_meta_gga(field.xc):
+        """Let SCAN iterate on a finer grid: the coarse one can give it false minima."""
+        if _is_scan(field):
             field._numint.working = self._middle
 
     @cached_property
@@ -111,8 +111,7 @@ class Workspace:
 
     def final_grid(self, field: Any) -> Quadrature:
         """Return `fine`, or for SCAN one with more shells: on `fine` its gaps are 0.01 eV off."""
-        terms = {term for term, _ in dft.libxc.parse_xc(field.xc)[1]}
-        return self._dense if terms & _SCAN else self.fine
+        return self._dense if _is_scan(field) else self.fine
 
     @cached_property
     def _overlap_root(self) -> np.ndarray:
@@ -138,6 +137,10 @@ class Workspace:
         field.get_hcore = lambda *_: self._core
         field.get_ovlp = lambda *_: self.overlap
         return field.PCM(self._continuum) if self._continuum else field
+
+
+def _is_scan(field: Any) -> bool:
+    return any(term in _SCAN for term, _ in dft.libxc.parse_xc(field.xc)[1])
 
 
 def _prune(number: int, radii: np.ndarray, points: int) -> np.ndarray:
