@@ -110,11 +110,13 @@ class GroundStates:
                 if not functional(name).pt2:  # Which is first order in the orbitals' error.
                     tolerance = workspace.precision.follower_gradient
         orbitals = start if is_lost else converge(workspace, field, start, tolerance, track, drift)
-        has_turned = track and orbitals.overlap_with(start, workspace.overlap) < _TURNED_OVERLAP
         if (
             not is_lost
             and tolerance < _GRID_TORQUE
-            and (has_turned or orbitals.gradient > tolerance)
+            and (
+                orbitals.gradient > tolerance
+                or (track and orbitals.overlap_with(start, workspace.overlap) < _TURNED_OVERLAP)
+            )
         ):
             tolerance = _GRID_TORQUE
             orbitals = converge(workspace, field, start, tolerance, track, drift)
