@@ -34,7 +34,7 @@ from jobflow_chromo.schemas.campaign import Record
 LIGANDS = Path(__file__).with_name("small_ligands.smi")
 STORED = Path(__file__).with_name("baselines") / "funnel_calculations.jsonl"
 DFT = ChromophoreMaker(basis="lanl2dz")
-"""Without polarisation functions, ten labels take two CPU-hours in place of four."""
+"""Without polarisation functions, which makes the labels cheaper."""
 
 
 def label(maker: ChromophoreMaker, smiles: str, store: JobStore) -> Evaluation:
