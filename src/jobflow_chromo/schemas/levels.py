@@ -23,11 +23,20 @@ RUNGS = {
 
 CONSENSUS_23 = tuple(name for rung in RUNGS.values() for name in rung)
 
+MIDI = "midi!"
+"""Easton et al., doi:10.1007/BF01127507. Elements that it lacks, such as B and Se, get def2-SVP."""
+
+_IN_MIDI = {1, 3, 6, 7, 8, 9, 14, 15, 16, 17, 35, 53}
 _LAST_ALL_ELECTRON_IN_LACVP = 18
 
 
 def basis_by_element(basis: str, atomic_numbers: Mapping[str, int]) -> dict[str, str]:
     """Name the basis set of each element. A set's core potential, if it has one, goes with it."""
+    if basis.lower() == MIDI:
+        return {
+            symbol: MIDI if number in _IN_MIDI else "def2-svp"
+            for symbol, number in atomic_numbers.items()
+        }
     if basis.lower() != DEFAULT_BASIS:
         return dict.fromkeys(atomic_numbers, basis.lower())
     return {
