@@ -28,7 +28,7 @@ from jobflow_chromo import (
 )
 from jobflow_chromo.flows.planning import Planner
 from jobflow_chromo.presets.chromophore import PAPER, WINDOWS
-from jobflow_chromo.schemas.campaign import Generation, Pick, Record
+from jobflow_chromo.schemas.campaign import Campaign, Generation, Pick, Record
 from jobflow_chromo.schemas.protocols import Space
 
 MOLSIMPLIFY = """
@@ -105,7 +105,15 @@ def main() -> None:
     maker = CampaignMaker(
         new_space(), ChromophoreMaker(), window, batch=200, device=options.device, **strategy
     )
-    new = Planner(maker, [Generation(number=0, picks=[])], records).next_generation()
+    new = Planner(
+        maker,
+        Campaign(
+            id="timed",
+            header=maker.header(),
+            generations=[Generation(number=0, picks=[])],
+            records=records,
+        ),
+    ).next_generation()
     peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     print(
         f"{len(new.picks)} of {len(maker.space):,} from {len(records):,} records: "

@@ -10,12 +10,12 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from replay import replay
 from small_space import LABELS, PROPERTIES, small_space
 
 from jobflow_chromo import CampaignMaker, ChromophoreMaker, Evaluation, TargetWindow
 from jobflow_chromo.flows.planning import Planner
 from jobflow_chromo.presets.chromophore import PAPER
-from jobflow_chromo.schemas.campaign import Generation, Record
 
 SHARE = 0.02
 WINDOWS = {
@@ -54,21 +54,14 @@ def window_of(name: str, labels: list[Evaluation]) -> TargetWindow:
     return TargetWindow(**fixed, **{free: (None, bound)[::sign]})
 
 
-def replay(maker: CampaignMaker, labels: list[Evaluation]) -> dict[str, float]:
+def measure(maker: CampaignMaker, labels: list[Evaluation]) -> dict[str, float]:
     """Return the hits, and the last model's error and coverage on all that wasn't picked.
 
     Random picks are fitted with the default surrogate.
     """
-    generations: list[Generation] = []
-    records: list[Record] = []
-    while isinstance(new := Planner(maker, generations, records).next_generation(), Generation):
-        generations.append(new)
-        for pick in new.picks:
-            label = labels[pick.index]
-            hit = is_hit(label, maker.objective)
-            records.append(Record(pick=pick, generation=new.number, evaluation=label, hit=hit))
-    figures = {"hits": sum(record.hit for record in records)}
-    forecast = Planner(maker, generations, records).forecast()
+    campaign = replay(maker, lambda pick: labels[pick.index])
+    figures = {"hits": sum(record.hit for record in campaign.records)}
+    forecast = Planner(maker, campaign).forecast()
     unseen = np.setdiff1d(np.arange(len(labels)), forecast.taken)
     rows = pd.DataFrame(forecast.described(maker.space.features(unseen)))
     truth = pd.DataFrame([labels[index].properties for index in unseen])
@@ -95,7 +88,7 @@ def main() -> None:
         maker = CampaignMaker(space, xtb, window, initial=20, batch=10, generations=6)
         for strategy in options.strategies:
             runs = pd.DataFrame(
-                replay(replace(maker, seed=seed, **STRATEGIES[strategy]), labels)
+                measure(replace(maker, seed=seed, **STRATEGIES[strategy]), labels)
                 for seed in range(options.seeds)
             )
             print(f"  {strategy}: {runs.hits.tolist()}", runs.mean().round(3).to_dict(), flush=True)

@@ -62,6 +62,12 @@ def check_geometry(start: Molecule, end: Molecule, octahedral: bool = True) -> s
     )
 
 
+def changed_bonds(start: Molecule, end: Molecule) -> str | None:
+    """Name a bond that broke or formed between two geometries, other than to a metal."""
+    symbols = [site.specie.symbol for site in start]
+    return _changed_bond(Geometry(symbols, start.cart_coords), Geometry(symbols, end.cart_coords))
+
+
 def check_positions(
     symbols: Sequence[str],
     start_angstrom: Floats,
@@ -84,7 +90,7 @@ def check_positions(
         return _lost_ligand(start, end, metals)
     return (
         _changed_donors(end, metal, donors)
-        or _changed_bonds(start, end)
+        or ((bond := _changed_bond(start, end)) and f"a ligand changed: {bond}")
         or (_distortion(start, end, metal, donors) if octahedral else None)
         or _moved_ligand(start, end)
     )
@@ -109,14 +115,14 @@ def _changed_donors(end: Geometry, metal: int, donors: list[int]) -> str | None:
     return None
 
 
-def _changed_bonds(start: Geometry, end: Geometry) -> str | None:
+def _changed_bond(start: Geometry, end: Geometry) -> str | None:
     for verb, changed in (
         ("broke", start.bonds & (end.ratio > _BROKEN)),
         ("formed", end.bonds & (start.ratio > _BROKEN)),
     ):
         if changed.any():
             first, second = np.argwhere(changed)[0].tolist()
-            return f"a ligand changed: the bond {end.name(first)}–{end.name(second)} {verb}"
+            return f"the bond {end.name(first)}–{end.name(second)} {verb}"
     return None
 
 

@@ -20,8 +20,8 @@ from jobflow_chromo.chem.smiles import (
     sanitized,
     with_ylide_carbenes,
 )
-from jobflow_chromo.readers.tables import MISSING, read_table
-from jobflow_chromo.readers.text import read_text
+from jobflow_chromo.readers.molecules import read_molecules
+from jobflow_chromo.readers.tables import MISSING
 from jobflow_chromo.schemas.errors import InputError
 
 MAX_HEAVY_ATOMS = 25
@@ -195,8 +195,7 @@ def read_ligands(path: str | Path, max_heavy_atoms: int = MAX_HEAVY_ATOMS) -> Li
         If the file can't be read, or has no usable ligand.
     """
     path = Path(path)
-    smi = path.suffix.lower() in {".smi", ".smiles"}
-    entries = list(_smi_entries(path) if smi else _table_entries(path))
+    entries = list(_entries(path))
     if len(entries) > MAX_LIGAND_ROWS:
         raise InputError(f"{path}: more than the limit of {MAX_LIGAND_ROWS:,} ligands")
     rows: dict[Ligand, int] = {}
@@ -220,8 +219,8 @@ def builtin_ligands(max_heavy_atoms: int = MAX_HEAVY_ATOMS) -> LigandSet:
     return read_ligands(Path(__file__).with_name("builtin_ligands.csv"), max_heavy_atoms)
 
 
-def _table_entries(path: Path) -> Iterator[_Entry]:
-    table = read_table(path, required=["smiles"])
+def _entries(path: Path) -> Iterator[_Entry]:
+    table = read_molecules(path)
     columns = (
         table.text("smiles"),
         table.text("name") if "name" in table else table.text("ligand_name"),
@@ -230,13 +229,6 @@ def _table_entries(path: Path) -> Iterator[_Entry]:
     )
     for row, smiles, name, donors, charge in zip(table.rows, *columns, strict=True):
         yield _Entry(row.number, smiles, name, donors, charge, row.problem)
-
-
-def _smi_entries(path: Path) -> Iterator[_Entry]:
-    for row, line in enumerate(read_text(path).splitlines(), 1):
-        smiles, *name = line.split() or ["#"]
-        if not smiles.startswith("#") and smiles.lower() != "smiles":
-            yield _Entry(row, smiles, " ".join(name))
 
 
 def _usable_ligand(entry: _Entry, max_heavy_atoms: int) -> Ligand:

@@ -14,6 +14,7 @@ from jobflow_chromo.jobs.evaluation import CAMPAIGN_JOB, LOST, EvaluationMaker
 from jobflow_chromo.jobs.ledger import Ledger, require_same_recipe
 from jobflow_chromo.learn.course import MOST_GENERATIONS, Stage, Stop
 from jobflow_chromo.learn.earlier import as_records, check_results
+from jobflow_chromo.learn.preview import Preview
 from jobflow_chromo.learn.proxies import Proxy, limits
 from jobflow_chromo.learn.surrogates import GPSurrogate
 from jobflow_chromo.schemas.campaign import Campaign, CampaignHeader, Generation, Record
@@ -30,7 +31,8 @@ LIMITS = {
     "candidate_hours": (1e-6, 10_000),
 }
 _COST_SAMPLE = 100
-_PARTS = ("space", "evaluator", "objective", "surrogate")
+_PREVIEW_HOURS = 1.0
+_PARTS = ("space", "evaluator", "objective", "surrogate", "preview")
 _RECIPE = (*_PARTS, "funnel", "initial", "batch", "shortlist", "seed")
 
 
@@ -47,6 +49,8 @@ class CampaignMaker(Maker):
         What to search, how to measure, and what is wanted.
     surrogate
         The model that guides the picks. None picks at random, as a baseline.
+    preview
+        A cheap evaluator that measures a shortlist before each generation is picked from it.
     funnel
         Let an evaluator that can do so stop once a candidate can no longer be a hit.
     initial
@@ -94,6 +98,7 @@ class CampaignMaker(Maker):
     pack: int = 1
     candidate_hours: float = 120.0
     campaign_id: str | None = None
+    preview: Preview | None = None
     name: str = "campaign"
 
     def __post_init__(self) -> None:
@@ -172,16 +177,16 @@ class CampaignMaker(Maker):
         """
         from jobflow_chromo.flows.planning import Planner
 
-        if campaign is None:
-            return Planner(self, [], []).predict(smiles)
-        require_same_recipe(campaign.header.recipe, self._recipe())
-        return Planner(self, campaign.generations, campaign.records).predict(smiles)
+        if campaign is not None:
+            require_same_recipe(campaign.header.recipe, self._recipe())
+        return Planner(self, campaign).predict(smiles)
 
     @job(config=CAMPAIGN_JOB)
-    def acquire(self, number: int, parents: list[Any]) -> Response:
+    def acquire(self, number: int, parents: list[Any], previewed: bool = False) -> Response:
         """Add generation `number` and the next acquisition or, after the last, the follow-ups.
 
-        `parents` only makes this job wait: the history is read from the store.
+        `parents` only makes this job wait: the history is read from the store. If there are
+        previews to make, it adds those first, and then itself again.
         """
         ledger = Ledger(CURRENT_JOB.store, self.id)
         maker = EvaluationMaker(
@@ -199,6 +204,12 @@ class CampaignMaker(Maker):
                 "JOB_STORE in its jobflow.yaml"
             )
 
+        output = {"campaign_id": ledger.campaign_id, "generation": number}
+        if not previewed and (previews := self._previews(number, ledger)):
+            return Response(
+                output, addition=Flow([*previews, self._acquisition(number, previews, True)])
+            )
+
         generation = ledger.generation(number) or self._next_generation(ledger)
         if isinstance(generation, str):
             work = maker.make(self._to_follow_up(ledger.records()))
@@ -209,10 +220,7 @@ class CampaignMaker(Maker):
                 maker.evaluator = self._evaluator(number, ledger)
             work = maker.make(pending)
             after = self._acquisition(number + 1, work)
-        return Response(
-            output={"campaign_id": ledger.campaign_id, "generation": number},
-            addition=Flow([*work, after]),
-        )
+        return Response(output, addition=Flow([*work, after]))
 
     @job(config=CAMPAIGN_JOB)
     def finish(self, parents: list[Any], stopped: str) -> dict[str, str]:
@@ -220,10 +228,31 @@ class CampaignMaker(Maker):
         Ledger(CURRENT_JOB.store, self.id).finish(stopped)
         return {"campaign_id": self.id}
 
-    def _acquisition(self, number: int, parents: list[Flow | Job]) -> Job:
-        acquisition = self.acquire(number, [parent.output for parent in parents])
+    def _acquisition(self, number: int, parents: list[Flow | Job], previewed: bool = False) -> Job:
+        acquisition = self.acquire(number, [parent.output for parent in parents], previewed)
         acquisition.name = f"acquire generation {number}"
         return acquisition
+
+    def _previews(self, number: int, ledger: Ledger) -> list[Flow | Job]:
+        """Choose and store a generation's shortlist, and make the jobs that it still needs."""
+        from jobflow_chromo.flows.planning import Planner
+
+        if not (self.preview and self.surrogate) or ledger.generation(number):
+            return []
+        previews = ledger.previews
+        if (shortlist := previews.generation(number)) is None:
+            if (shortlist := Planner(self, ledger.campaign()).shortlist()) is None:
+                return []
+            previews.add_generation(shortlist)
+        maker = EvaluationMaker(
+            previews.campaign_id,
+            self.preview.evaluator,
+            self.objective,
+            1,
+            _PREVIEW_HOURS,
+            "preview",
+        )
+        return maker.make([r for r in previews.records([shortlist]) if r.evaluation is None])
 
     def _evaluator(self, number: int, ledger: Ledger) -> Evaluator:
         """Return a generation's evaluator: a funnel's margins come from earlier ones alone."""
@@ -237,8 +266,7 @@ class CampaignMaker(Maker):
         """Pick and store a generation or, if there is none, say why the campaign ends early."""
         from jobflow_chromo.flows.planning import Planner
 
-        campaign = ledger.campaign()
-        generation = Planner(self, campaign.generations, campaign.records).next_generation()
+        generation = Planner(self, ledger.campaign()).next_generation()
         if isinstance(generation, Generation):
             ledger.add_generation(generation)
         return generation
@@ -263,5 +291,6 @@ def _digest(content: Any) -> str:
 
 
 def _without_origin(serialised: dict[str, Any]) -> dict[str, Any]:
-    """Drop what an upgrade may change while the part stays the same."""
-    return {key: value for key, value in serialised.items() if key not in ("@module", "@version")}
+    """Drop what an upgrade, or moving a file, may change while the part stays the same."""
+    origin = ("@module", "@version", "location")
+    return {key: value for key, value in serialised.items() if key not in origin}

@@ -29,15 +29,15 @@ def atoms_of(smiles: str) -> list[str]:
 
 def xtb_cpu_s(symbols: list[str]) -> float:
     """Return the cost of a label at the xTB level."""
-    return _scaled(_XTB_LABEL, len(symbols))
+    return scaled(_XTB_LABEL, len(symbols))
 
 
 def dft_cpu_s(
     symbols: list[str], basis: str, functionals: int, optimized: bool, engine: str
 ) -> tuple[float, float]:
     """Return the cost of a funnel's first screens, and that of a whole label."""
-    unit = _scaled(_B3LYP_GAP, count_functions(symbols, basis)) * (_PSI4 if engine == "psi4" else 1)
-    unit *= _scaled(_GRID_AND_FIT, len(symbols) - symbols.count("H"))
+    unit = scaled(_B3LYP_GAP, count_functions(symbols, basis)) * (_PSI4 if engine == "psi4" else 1)
+    unit *= scaled(_GRID_AND_FIT, len(symbols) - symbols.count("H"))
     screens = xtb_cpu_s(symbols) + unit * (1 + _R_ND)
     rest = _QUINTET + _FURTHER_FUNCTIONAL * (functionals - 1) + _OPTIMIZATIONS * optimized
     return screens, screens + unit * rest
@@ -58,6 +58,7 @@ def count_functions(symbols: list[str], basis: str) -> int:
     ).nao
 
 
-def _scaled(law: tuple[float, float, float], size: int) -> float:
+def scaled(law: tuple[float, float, float], size: int) -> float:
+    """Apply a law: the seconds at a size, that size, and the power of the size."""
     seconds, at_size, power = law
     return seconds * (size / at_size) ** power

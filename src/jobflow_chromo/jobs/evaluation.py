@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -57,7 +57,7 @@ class EvaluationMaker(Maker):
         store = CURRENT_JOB.store  # The inner jobs will reset CURRENT_JOB.
         for record in map(Record.model_validate, records):
             self.store_outcome(store, record, self._outcome(store, record))
-        return {"evaluated": sum(record["evaluation"] is None for record in records)}
+        return {self.name: sum(record["evaluation"] is None for record in records)}
 
     @job(config=replace(CAMPAIGN_JOB, resolve_references=True))
     def keep(self, record: dict[str, Any], outcome: Evaluation | dict[str, Any] | None) -> None:
@@ -70,12 +70,7 @@ class EvaluationMaker(Maker):
         if record.evaluation is not None:
             ledger.add_follow_up(record.pick.id, outcome)
             return
-        hit = (
-            outcome.status == "ok"
-            and all(outcome.properties.get(name) for name in requirements(self.evaluator))
-            and self.objective.is_hit(outcome.properties)
-        )
-        ledger.add_evaluation(record.pick.id, outcome, hit)
+        ledger.add_evaluation(record.pick.id, *judged(outcome, self.evaluator, self.objective))
 
     def _unpacked(self, record: Record) -> Flow:
         flow = self._flow(record)
@@ -108,9 +103,25 @@ class EvaluationMaker(Maker):
         return Evaluation(status="failed", reason=reason, cpu_s=sum(os.times()[:4]) - start)
 
 
+def judged(
+    outcome: Evaluation, evaluator: Evaluator, objective: Objective
+) -> tuple[Evaluation, bool]:
+    """Add what the objective derives to an evaluation, and say whether it is a hit."""
+    if outcome.status != "ok":
+        return outcome, False
+    properties = outcome.properties | derived(objective, outcome.properties)
+    hit = all(map(properties.get, requirements(evaluator))) and objective.is_hit(properties)
+    return outcome.model_copy(update={"properties": properties}), hit
+
+
 def requirements(evaluator: Evaluator) -> Sequence[str]:
     """Name the true-or-false properties that the evaluator demands of a hit."""
     return getattr(evaluator, "requirements", ())
+
+
+def derived(objective: Objective, properties: Mapping[str, Any]) -> dict[str, Any]:
+    """Return what the objective adds to a record's properties."""
+    return objective.derived(properties) if hasattr(objective, "derived") else {}
 
 
 @job

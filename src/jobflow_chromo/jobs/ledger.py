@@ -28,6 +28,11 @@ class Ledger:
     store: JobStore
     campaign_id: str
 
+    @property
+    def previews(self) -> Ledger:
+        """The ledger of the campaign's previews, whose generations are its shortlists."""
+        return Ledger(self.store, f"{self.campaign_id}/previews")
+
     def open(self, header: CampaignHeader) -> None:
         """Start the campaign, or reopen it if its recipe is unchanged."""
         if stored := self.header():
@@ -93,6 +98,7 @@ class Ledger:
             header=header,
             generations=generations,
             records=self.records(generations),
+            previews=self.previews.records(),
         )
 
     def generations(self) -> Iterator[Generation]:

@@ -64,6 +64,9 @@ class Forecast:
         self._sample = space.features(drawn)
         scaler = StandardScaler().fit(self._sample)
         self._centre, self._scale = np.array([scaler.mean_, scaler.scale_], dtype=np.float32)
+        unscaled = list(getattr(space, "unscaled", ()))
+        self._centre[unscaled], self._scale[unscaled] = 0, 1
+        self._known = [record.properties for record in records]
         self.rows, self.taken = locate(space, records)
         self.labels = labels_of(records, list(objective.zone), requirements, proxies, self._device)
 
@@ -102,10 +105,10 @@ class Forecast:
             else:
                 alike = moments.new_tensor([high if low is None else low, 1])
                 columns.append(alike[:, None, None].expand(moments.shape[:3]))
-        score = _acquire(objective, torch.stack(columns, dim=-1))
+        score = self._acquire(objective, torch.stack(columns, dim=-1))
         if flags:
             above_zero = TargetWindow(**dict.fromkeys(flags, (0.0, None)))
-            score += _acquire(above_zero, moments[..., -len(flags) :])
+            score += self._acquire(above_zero, moments[..., -len(flags) :])
         return score.cpu().numpy()
 
     def described(self, rows: Features) -> list[dict[str, float]]:
@@ -125,9 +128,9 @@ class Forecast:
         table = np.column_stack([*columns.values(), np.exp(self.score(moments))]).tolist()
         return [dict(zip([*columns, "score"], row, strict=True)) for row in table]
 
-
-def _acquire(objective: Objective, moments: Tensor) -> Tensor:
-    return objective.acquisition(_Predicted(moments.shape[-1]))(_Predicted.pack(moments))
+    def _acquire(self, objective: Objective, moments: Tensor) -> Tensor:
+        acquisition = objective.acquisition(_Predicted(moments.shape[-1]), self._known)
+        return acquisition(_Predicted.pack(moments))
 
 
 def locate(space: Space, records: Sequence[Record]) -> tuple[Features, NDArray[np.int64]]:

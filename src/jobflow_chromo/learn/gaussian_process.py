@@ -64,9 +64,9 @@ class GaussianProcesses(FittedModel):
         x = (features @ self._axes).double()
         columns = list(map(_Column.of, labels.values.T, labels.doubts.T, strict=True))
         self._length, variances = _tune(x, columns)
-        self._points = x[_evenly(len(x), inducing)]
-        among = _matern(torch.cdist(self._points, self._points), self._length)
-        self._whiten = _inverse_root(among + _JITTER * _identity(among))
+        self._points = x[evenly(len(x), inducing)]
+        among = matern(torch.cdist(self._points, self._points), self._length)
+        self._whiten = inverse_root(among + _JITTER * _identity(among))
         basis, unspanned = self._basis(x)
         self._processes = []
         for name, column, own in zip(labels.names, columns, variances, strict=True):
@@ -78,7 +78,7 @@ class GaussianProcesses(FittedModel):
 
     def _basis(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """Return the basis functions, and the share of the Matérn term that they miss."""
-        smooth = _matern(torch.cdist(x, self._points), self._length) @ self._whiten
+        smooth = matern(torch.cdist(x, self._points), self._length) @ self._whiten
         return torch.cat([x, smooth], dim=1), (1 - _squared_norms(smooth)).clamp_min(0)
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
@@ -103,7 +103,7 @@ class _Process:
         prior = basis.new_tensor([a] * linear + [self._b] * (basis.shape[1] - linear))
         basis, y = basis[column.rows], column.y
         noise = self._noise + self._b * unspanned[column.rows] + column.doubts**2
-        root = _inverse_root((1 / prior).diag() + basis.T / noise @ basis)
+        root = inverse_root((1 / prior).diag() + basis.T / noise @ basis)
         weights = root @ (root.T @ (basis.T @ (y / noise)))
         self._centre, self._scale, self._widen = float(column.centre), float(column.scale), 1.0
         self._left_out = (y - basis @ weights) / (noise - _squared_norms(basis @ root)).sqrt()
@@ -155,7 +155,7 @@ def _tune(x: Tensor, columns: list[_Column]) -> tuple[float, Tensor]:
     log_length = length_centre.clone().requires_grad_()
     samples = []
     for column in columns:
-        part = _evenly(len(column.y), _MOST_FOR_TUNING)
+        part = evenly(len(column.y), _MOST_FOR_TUNING)
         own = x[column.rows[part]]
         samples.append((own @ own.T, torch.cdist(own, own), column.y[part], column.doubts[part]))
     optimizer = torch.optim.LBFGS(
@@ -167,7 +167,7 @@ def _tune(x: Tensor, columns: list[_Column]) -> tuple[float, Tensor]:
         total = ((logs - centre) / _LOG_PRIOR[1]).square().sum()
         total += ((log_length - length_centre) / _LOG_LENGTH_PRIOR[1]).square()
         for (a, b, noise), (linear, distances, y, doubts) in zip(logs.exp(), samples, strict=True):
-            covariance = a * linear + b * _matern(distances, log_length.exp())
+            covariance = a * linear + b * matern(distances, log_length.exp())
             covariance = covariance + (noise + _JITTER + doubts**2).diag()
             total = total + y @ torch.linalg.solve(covariance, y) + covariance.logdet()
         total.backward()
@@ -177,12 +177,13 @@ def _tune(x: Tensor, columns: list[_Column]) -> tuple[float, Tensor]:
     return float(log_length.detach().exp()), logs.detach().exp() + x.new_tensor([0, 0, _JITTER])
 
 
-def _matern(distances: Tensor, length: Tensor | float) -> Tensor:
+def matern(distances: Tensor, length: Tensor | float) -> Tensor:
+    """Return the Matérn 5/2 kernel."""
     minus_r = distances * (-(5**0.5) / length)
     return torch.addcmul(1 - minus_r, minus_r, minus_r, value=1 / 3) * minus_r.exp()
 
 
-def _inverse_root(matrix: Tensor) -> Tensor:
+def inverse_root(matrix: Tensor) -> Tensor:
     """Return the upper triangular R such that R·Rᵀ is the inverse of a positive definite matrix."""
     factor = torch.linalg.cholesky(matrix, upper=True)
     return torch.linalg.solve_triangular(factor, _identity(matrix), upper=True)
@@ -196,5 +197,6 @@ def _squared_norms(rows: Tensor) -> Tensor:
     return torch.linalg.vector_norm(rows, dim=1).square()
 
 
-def _evenly(count: int, most: int) -> Tensor:
+def evenly(count: int, most: int) -> Tensor:
+    """Return up to `most` places, spread evenly over `count`."""
     return torch.linspace(0, count - 1, min(count, most)).round().long()

@@ -54,3 +54,33 @@ class NetworkSurrogate(MSONable):
         from jobflow_chromo.learn.networks import Networks
 
         return Networks(features, labels, self.trials, self.max_epochs)
+
+
+@dataclass
+class MoleculeSurrogate(MSONable):
+    """An exact Gaussian process a property, on a molecule's fingerprint and Hückel descriptors."""
+
+    def fit(self, features: Tensor, labels: Labels, sample: Tensor) -> Predictor:
+        """Return the fitted BoTorch model."""
+        from jobflow_chromo.learn.molecule_process import MoleculeProcesses
+
+        return MoleculeProcesses(features, labels)
+
+
+@dataclass
+class ForestSurrogate(MSONable):
+    """The random forest of Abroshan et al., doi:10.3389/fchem.2021.800371.
+
+    Parameters
+    ----------
+    trials
+        How many settings Bayesian optimisation tries, anew in every generation.
+    """
+
+    trials: int = 12
+
+    def fit(self, features: Tensor, labels: Labels, sample: Tensor) -> Predictor:
+        """Return the fitted BoTorch model."""
+        from jobflow_chromo.learn.forest import Forests
+
+        return Forests(features, labels, sample, self.trials)

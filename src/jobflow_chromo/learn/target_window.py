@@ -30,6 +30,8 @@ class TargetWindow(MSONable):
         The lowest and highest wanted value of each property. None leaves one side open.
     """
 
+    gives_probability = True
+
     def __init__(self, **windows: Bounds) -> None:
         if not windows:
             raise InputError("a target window needs at least one property")
@@ -60,7 +62,7 @@ class TargetWindow(MSONable):
             for name, (low, high) in self.zone.items()
         )
 
-    def acquisition(self, model: Model) -> AcquisitionFunction:
+    def acquisition(self, model: Model, known: Sequence[Properties]) -> AcquisitionFunction:
         """Make the log probability of being inside every window."""
         from botorch.acquisition.analytic import LogProbabilityOfFeasibility
 

@@ -17,7 +17,7 @@ from jobflow_chromo.schemas.errors import InputError
 if TYPE_CHECKING:
     from jobflow_chromo.flows.campaign import CampaignMaker
 
-PRESETS = ("chromophore",)
+PRESETS = ("chromophore", "hole-transport")
 """Each has a module here with a ``File`` class, and a commented file to start from."""
 
 
@@ -56,7 +56,7 @@ class CampaignFile(Section):
     seed: int = 0
     stop: _Stop = _Stop()
     device: str = "cpu"
-    pack: int = 1
+    pack: int | None = None
     candidate_hours: float | None = None
 
     @abstractmethod

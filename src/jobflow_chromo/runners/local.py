@@ -19,6 +19,7 @@ from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from jobflow_chromo.engines.settings import Settings, usable_cores
 from jobflow_chromo.flows.campaign import CampaignMaker
+from jobflow_chromo.jobs.evaluation import EvaluationMaker
 from jobflow_chromo.jobs.ledger import Ledger
 from jobflow_chromo.runners.folder import CAMPAIGN_ID, open_store
 from jobflow_chromo.schemas.campaign import Campaign
@@ -115,7 +116,7 @@ def _run(job: Job, folder: Path) -> tuple[list[Job], int]:
         response = job.run(store)
     if response.addition is not None:
         return _jobs(cast("Flow", response.addition)), 0
-    return [], response.output.get("evaluated", 0)
+    return [], response.output.get(EvaluationMaker.name, 0)
 
 
 def _jobs(flow: Flow) -> list[Job]:

@@ -77,3 +77,4 @@ class Campaign(BaseModel):
     header: CampaignHeader
     generations: list[Generation] = []
     records: list[Record]
+    previews: list[Record] = Field([], description="What the cheap evaluator measured.")

@@ -31,7 +31,10 @@ class Space(Protocol):
 
     - ``describe(smiles)``, which gives any candidate's index, or None, and its features; earlier
       results and predictions need it;
-    - ``children(parents)``, the indices of the members derived from those of an earlier stage.
+    - ``children(parents)``, the indices of the members derived from those of an earlier stage;
+    - ``unscaled``, the columns of its features that aren't to be standardised;
+    - ``propose(known, parents, rng)``, the indices to score in this generation, or None for all,
+      given the records' SMILES and the best ones' indices.
     """
 
     def __len__(self) -> int: ...
@@ -101,7 +104,13 @@ class Surrogate(Protocol):
 
 
 class Objective(Protocol):
-    """What is wanted."""
+    """What is wanted.
+
+    It may also have:
+
+    - ``derived(properties)``, further properties to keep with each record, such as a score;
+    - ``gives_probability``, which is true if its acquisition function is the chance of a hit.
+    """
 
     @property
     def zone(self) -> dict[str, Bounds]:
@@ -110,8 +119,8 @@ class Objective(Protocol):
     def is_hit(self, properties: Properties) -> bool:
         """Say whether measured properties meet the objective."""
 
-    def acquisition(self, model: Model) -> AcquisitionFunction:
-        """Make the function, in logs, for a model whose outputs are the properties of `zone`."""
+    def acquisition(self, model: Model, known: Sequence[Properties]) -> AcquisitionFunction:
+        """Make the function, in logs, for a model of the properties of `zone` and the records."""
 
     def best(self, hits: Sequence[Properties]) -> list[int]:
         """Return the places of the hits that deserve a follow-up."""

@@ -1,0 +1,192 @@
+"""The space of cores with R-groups on their sites."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jobflow_chromo.chem.organic import MAX_HEAVY_ATOMS, canonical, most_diverse
+from jobflow_chromo.chem.rgroups import Core, Group, products, read_cores, read_groups
+from jobflow_chromo.learn.chunk_cache import ChunkCache
+from jobflow_chromo.learn.molecule_space import Descriptors, MoleculeSpace
+from jobflow_chromo.schemas.errors import InputError
+from jobflow_chromo.schemas.records import Candidate
+
+MOST_LISTED = 100_000
+MOST_DIVERSE = 20_000
+
+_MOST_COMBINATIONS = 2**62
+_PROPOSALS = 10_000
+_DRAWS = 20
+
+
+@dataclass(repr=False)
+class RGroupSpace(MoleculeSpace):
+    """Every core with every choice of a group for each kind of its sites.
+
+    Up to `MOST_LISTED` combinations are listed, and one that repeats an earlier product is
+    dropped. A larger space is only decoded: its length counts such repeats and oversized products,
+    which `propose` never offers.
+
+    Parameters
+    ----------
+    cores, groups
+        By default the built-in library.
+    max_heavy_atoms
+        In a product.
+    diverse
+        Keep only that many products, as unlike each other as can be. Those of a larger space come
+        from a sample five times that size.
+    descriptors
+        ``"orbitals"`` for a `MoleculeSurrogate`, or ``"paper"``.
+    """
+
+    cores: Sequence[Core] = field(default_factory=read_cores)
+    groups: Sequence[Group] = field(default_factory=read_groups)
+    max_heavy_atoms: int = MAX_HEAVY_ATOMS
+    diverse: int | None = None
+    descriptors: Descriptors = "orbitals"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for kind, members in (("core", self.cores), ("group", self.groups)):
+            if not members:
+                raise InputError(f"an R-group space needs at least one {kind}")
+            [(smiles, count)] = Counter(member.smiles for member in members).most_common(1)
+            if count > 1:
+                raise InputError(f"the {kind} {smiles} is listed more than once")
+        if self._starts[-1] > _MOST_COMBINATIONS:
+            raise InputError(f"more than the limit of {_MOST_COMBINATIONS:.1e} combinations")
+        for name, most in (("diverse", MOST_DIVERSE), ("max_heavy_atoms", MAX_HEAVY_ATOMS)):
+            if (value := getattr(self, name)) is not None and not 1 <= value <= most:
+                raise InputError(f"{name} is {value}, but must be between 1 and {most:,}")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the list behind when a job is copied or sent to a worker."""
+        return {one.name: getattr(self, one.name) for one in fields(self)}
+
+    def __repr__(self) -> str:
+        return f"RGroupSpace({len(self.cores)} cores, {len(self.groups)} groups)"
+
+    def __len__(self) -> int:
+        return len(self._listed) if self._is_listed else self._starts[-1]
+
+    @cached_property
+    def indices(self) -> Mapping[str, int]:
+        """Each listed member's canonical SMILES and index, in order."""
+        return {smiles: index for index, (_, smiles) in enumerate(self._listed)}
+
+    def candidate(self, index: int) -> Candidate:
+        """Decode an index into a candidate with an id such as ``phenylcarbazole(Me,NPh2)``."""
+        if not 0 <= index < len(self):
+            raise IndexError(f"the space has indices 0 to {len(self) - 1}")
+        code, smiles = self._listed[index] if self._is_listed else (index, *self._smiles([index]))
+        core, groups = self._decode(code)
+        core_names, group_names = self._names
+        name = f"{core_names[core]}({','.join(group_names[group] for group in groups)})"
+        return Candidate(index=index, id=name, smiles=smiles)
+
+    def features(self, indices: NDArray[np.int64]) -> NDArray[np.float32]:
+        """Describe members, shaped candidate × feature."""
+        if self._is_listed:
+            return super().features(indices)
+        return self.featurize(self._smiles(indices.tolist()))
+
+    def propose(
+        self, known: Sequence[str], parents: Sequence[int], rng: np.random.Generator
+    ) -> NDArray[np.int64] | None:
+        """Offer distinct new products of a space too large to score whole; None if it isn't.
+
+        Up to half differ from a parent in one group, and the rest are random.
+        """
+        if self._is_listed:
+            return None
+        near = []
+        for parent in rng.choice(parents, _PROPOSALS // 2).tolist() if parents else ():
+            core, groups = self._decode(parent)
+            groups[rng.integers(len(groups))] = int(rng.integers(len(self.groups)))
+            shape = [len(self.groups)] * len(groups)
+            near.append(self._starts[core] + int(np.ravel_multi_index(groups, shape)))
+        near = list(filter(self._fits, dict.fromkeys(near)))
+        codes = near + self._sample(_PROPOSALS - len(near), rng)
+        distinct = dict(zip(self._smiles(codes), codes, strict=True))
+        old = set(map(canonical, known))
+        return np.array([code for one, code in distinct.items() if one not in old], dtype=np.int64)
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        """Each core's first code. Codes number the combinations, and are indices if unlisted."""
+        return [0, *accumulate(len(self.groups) ** len(core.sites) for core in self.cores)]
+
+    @property
+    def _is_listed(self) -> bool:
+        return self.diverse is not None or self._starts[-1] <= MOST_LISTED
+
+    @cached_property
+    def _listed(self) -> list[tuple[int, str]]:
+        if not self._is_listed:
+            return []
+        if self._starts[-1] <= MOST_LISTED:
+            codes = self._some(list(filter(self._fits, range(self._starts[-1]))))
+        else:
+            codes = sorted(self._sample(5 * (self.diverse or 0), np.random.default_rng(0)))
+        first: dict[str, int] = {}
+        for code, smiles in zip(codes, ChunkCache(products, self._parts(codes)), strict=True):
+            first.setdefault(smiles, code)
+        members = [(code, smiles) for smiles, code in first.items()]
+        if self.diverse is None:
+            return members
+        return [members[place] for place in sorted(most_diverse(list(first), self.diverse))]
+
+    def _sample(self, count: int, rng: np.random.Generator) -> list[int]:
+        """Draw up to that many codes of products that aren't too large."""
+        drawn = rng.integers(self._starts[-1], size=_DRAWS * count).tolist()
+        return self._some(list(filter(self._fits, dict.fromkeys(drawn)))[:count])
+
+    def _some(self, codes: list[int]) -> list[int]:
+        if not codes:
+            raise InputError(f"no product was found of at most {self.max_heavy_atoms} heavy atoms")
+        return codes
+
+    def _decode(self, code: int) -> tuple[int, list[int]]:
+        core, groups = bisect_right(self._starts, code) - 1, []
+        code -= self._starts[core]
+        for _ in self.cores[core].sites:
+            code, group = divmod(code, len(self.groups))
+            groups.append(group)
+        return core, groups[::-1]
+
+    def _fits(self, code: int) -> bool:
+        place, groups = self._decode(code)
+        core = self.cores[place]
+        added = sum(n * self.groups[g].heavy_atoms for n, g in zip(core.sites, groups, strict=True))
+        return core.heavy_atoms + added <= self.max_heavy_atoms
+
+    def _parts(self, codes: Iterable[int]) -> list[str]:
+        return [
+            self.cores[core].parts([self.groups[group] for group in groups])
+            for core, groups in map(self._decode, codes)
+        ]
+
+    def _smiles(self, codes: Iterable[int]) -> list[str]:
+        return list(products(self._parts(codes)).tolist())
+
+    @cached_property
+    def _names(self) -> tuple[list[str], list[str]]:
+        return _distinct_names(self.cores, "core"), _distinct_names(self.groups, "R")
+
+
+def _distinct_names(fragments: Sequence[Core | Group], stem: str) -> list[str]:
+    """Name fragments so that no two products' ids are alike: others' get ``~`` and their number."""
+    names = [one.name.translate(str.maketrans("(),~", "[]'-"))[:40] for one in fragments]
+    counts = Counter(names)
+    return [
+        name if name and counts[name] == 1 else f"{name or stem}~{number}"
+        for number, name in enumerate(names, 1)
+    ]

@@ -1,0 +1,181 @@
+"""Hole-transport materials, after Abroshan et al., doi:10.3389/fchem.2021.800371."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from jobflow_chromo.learn.surrogates import ForestSurrogate, MoleculeSurrogate
+from jobflow_chromo.presets.campaign_file import CampaignFile, Section, unknown
+from jobflow_chromo.schemas.errors import InputError
+
+_NEAR_NPB = {"target": 0.88, "good": 0.15, "bad": 0.3}
+
+CURVES: dict[str, dict[str, dict[str, float]]] = {
+    "dft": {"hole_reorganization_ev": {"good": 0.1, "bad": 0.3}, "oxidation_v": _NEAR_NPB},
+    "xtb": {"hole_reorganization_ev": {"good": 0.1, "bad": 0.3}, "oxidation_v": _NEAR_NPB},
+}
+"""The paper's objective, and one on xTB's own scale (docs/benchmarks.md has its calibration)."""
+
+CANDIDATE_HOURS = {"dft": 120.0, "xtb": 1.0}
+
+_PREVIEWS = 1000
+_LOOKUPS_A_JOB = 100
+
+
+class _Space(Section):
+    table: Path | None = None
+    cores: Path | None = None
+    groups: Path | None = None
+    breed: int = 0
+    max_sa: float = Field(2.5, ge=1, le=10)
+    max_heavy_atoms: int | None = None
+    diverse: int | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if self.table and (other := self.model_fields_set - {"table"}):
+            raise ValueError(f"{min(other)} is for an R-group library, and can't go with table")
+        return self
+
+    def build(self, folder: Path, descriptors: Literal["orbitals", "paper"]) -> Any:
+        from jobflow_chromo.chem.rgroups import read_cores, read_groups
+        from jobflow_chromo.learn.rgroup_space import RGroupSpace
+        from jobflow_chromo.learn.table_space import TableSpace
+
+        if self.table:
+            return TableSpace(str(folder / self.table), descriptors)
+        cores = read_cores(self.cores and folder / self.cores)
+        groups = read_groups(self.groups and folder / self.groups)
+        if self.breed:
+            from jobflow_chromo.chem.breeding import breed_groups
+
+            groups += breed_groups(groups, self.breed, self.max_sa)
+        limits = self.model_dump(include={"max_heavy_atoms", "diverse"}, exclude_none=True)
+        return RGroupSpace(cores, groups, descriptors=descriptors, **limits)
+
+
+class _Evaluator(Section):
+    lookup: Path | None = None
+    function: str | None = Field(None, pattern=r".:\w+$")
+    maker: str | None = Field(None, pattern=r".:\w+$")
+    settings: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies it)
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if len(self.model_fields_set - {"settings"}) != 1:
+            raise ValueError("give one of lookup, function and maker")
+        if self.settings and not self.maker:
+            raise ValueError("settings are for a maker")
+        return self
+
+    def build(self, folder: Path, properties: list[str]) -> Any:
+        from jobflow import Maker
+
+        from jobflow_chromo.flows import evaluators
+
+        if self.lookup:
+            return evaluators.LookupEvaluator(str(folder / self.lookup), properties)
+        if self.function:
+            file, _, name = self.function.rpartition(":")
+            location = str((folder / file).resolve()) if file.endswith(".py") else None
+            evaluator = evaluators.FunctionEvaluator(name if location else self.function, location)
+            evaluator.resolve()
+            return evaluator
+        kind = evaluators.load(str(self.maker))
+        if not (isinstance(kind, type) and issubclass(kind, Maker)):
+            raise InputError(f"evaluator.maker: {self.maker} is no jobflow Maker")
+        try:
+            return evaluators.MakerEvaluator(kind(**self.settings))
+        except TypeError as error:
+            raise InputError(f"evaluator.settings: {error}") from None
+
+
+class _Curve(Section):
+    good: float
+    bad: float
+    target: float | None = None
+    weight: float = 1.0
+
+
+class _Oxidation(Section):
+    slope: float = 1.0
+    intercept_v: float | None = None
+
+
+class File(CampaignFile):
+    """The campaign file of this preset."""
+
+    space: _Space = _Space()
+    evaluator: _Evaluator | None = None
+    level: Literal["dft", "xtb"] = "dft"
+    engine: Literal["pyscf", "psi4"] = "pyscf"
+    functional: str | None = None
+    basis: str | None = None
+    oxidation: _Oxidation = _Oxidation()
+    objective: dict[str, _Curve] | None = None
+    hit_score: float = 0.8
+    previews: int | None = Field(None, ge=0)
+    earlier_results: Path | None = None
+    initial: int = 50
+    batch: int = 50
+    generations: int = 10
+
+    @model_validator(mode="after")
+    def _one_evaluator(self) -> Self:
+        own = {"level", "engine", "functional", "basis", "oxidation"} & self.model_fields_set
+        if self.evaluator and own:
+            raise ValueError(f"{min(own)} is for the built-in evaluator, and can't go with another")
+        if self.evaluator and not self.objective:
+            raise ValueError("an evaluator needs an objective that names its properties")
+        if "hit_score" in (self.objective or {}):
+            raise ValueError("hit_score belongs outside the objective")
+        return self
+
+    def parts(self, folder: Path) -> dict[str, Any]:
+        """Return the space of molecules, their evaluator, the desirability and its surrogate."""
+        from jobflow_chromo.chem.organic import canonical
+        from jobflow_chromo.learn.desirability import Desirability, OverallDesirability
+        from jobflow_chromo.learn.earlier import read_results
+        from jobflow_chromo.learn.preview import Preview
+
+        paper = self.strategy == "paper"
+        curves: Any = self.model_dump()["objective"] or CURVES[self.level]
+        parts = {
+            "objective": (OverallDesirability if paper else Desirability)(self.hit_score, **curves),
+            "surrogate": ForestSurrogate() if paper else MoleculeSurrogate(),
+            "shortlist": 1,
+            "candidate_hours": CANDIDATE_HOURS[self.level],
+        }
+        if self.evaluator:
+            parts["evaluator"] = self.evaluator.build(folder, list(curves))
+            parts["pack"] = _LOOKUPS_A_JOB if self.evaluator.lookup else 1
+        else:
+            parts["evaluator"] = self._built_in(self.level, list(curves))
+        parts["space"] = self.space.build(folder, "paper" if paper else "orbitals")
+        usual = self.strategy == "default" and self.level == "dft" and not self.evaluator
+        if most := _PREVIEWS * usual if self.previews is None else self.previews:
+            if self.strategy == "random":
+                raise InputError("previews can't guide random picks")
+            parts["preview"] = Preview(self._built_in("xtb", []), most)
+        if self.earlier_results:
+            parts["earlier"] = read_results(
+                folder / self.earlier_results, list(curves), (), canonical
+            )
+        return parts
+
+    def _built_in(self, level: Literal["dft", "xtb"], wanted: list[str]) -> Any:
+        from jobflow_chromo.flows.hole_transport import HoleTransportMaker
+
+        settings = self.oxidation.model_dump() if level == self.level else {}
+        if level == "dft":
+            settings |= self.model_dump(include={"engine", "functional", "basis"})
+        maker = HoleTransportMaker(level=level, **settings)
+        for name in set(wanted) - set(maker.property_names):
+            if name == "oxidation_v":
+                raise InputError(
+                    f"NPB's HOMO isn't known at {maker.level_of_theory}: set oxidation.intercept_v "
+                    "to 0.88 + slope × that HOMO in eV"
+                )
+            raise InputError(f"objective: {unknown('property', name, maker.property_names)}")
+        return maker
