@@ -21,6 +21,7 @@ from .flows.hole_transport import HoleTransportMaker as HoleTransportMaker
 from .flows.powerups import update_level as update_level
 from .flows.singlet_triplet import SingletTripletMaker as SingletTripletMaker
 from .flows.spin_splitting import SpinSplittingMaker as SpinSplittingMaker
+from .flows.vertical import VerticalXTBMaker as VerticalXTBMaker
 from .jobs.ground_state import DeltaSCFMaker as DeltaSCFMaker
 from .jobs.ground_state import EnergyMaker as EnergyMaker
 from .jobs.ground_state import OptimizeMaker as OptimizeMaker

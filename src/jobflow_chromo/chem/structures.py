@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rdkit import Chem, rdBase
 from rdkit.Chem import rdDistGeom, rdForceFieldHelpers, rdMolDescriptors
@@ -30,6 +30,7 @@ __all__ = ["embed_smiles", "metal_atoms", "read_structure"]
 MAX_EMBEDDED_ATOMS = 300
 
 _MAX_CONFORMERS = 20
+_HEAVY_CHALCOGEN = Chem.MolFromSmarts("[#34,#52]")
 _FILE_NAME = re.compile(r"\.(xyz|sdf|mol2?|pdb|cif|smi|txt|csv|gjf|log|out)$|^[./~]", re.I)
 
 
@@ -87,11 +88,13 @@ def read_structure(
     return Molecule(symbols, positions, charge, multiplicity, properties=properties)
 
 
-def embed_smiles(smiles: str, seed: int = 0) -> Molecule:
+def embed_smiles(smiles: str, seed: int = 0, conformers: int = _MAX_CONFORMERS) -> Molecule:
     """Build a structure that depends on the molecule alone, not on how its SMILES is spelt.
 
-    A complex goes to `build_complex`. Anything else gets the lowest of a few conformers, by MMFF94
-    or, for radicals and elements that it lacks, by UFF.
+    A complex goes to `build_complex`. Anything else gets the lowest of up to that many
+    `conformers`, fewer if it is stiff or large. They are relaxed with MMFF94 or, for radicals and
+    elements that it lacks, with UFF. Neither has aromatic selenium or tellurium, for which sulfur
+    stands in, with its bonds held at the longer length.
 
     Raises
     ------
@@ -113,7 +116,7 @@ def embed_smiles(smiles: str, seed: int = 0) -> Molecule:
             lowest_multiplicity(symbols, charge) if metal_atoms(symbols) else unpaired + 1
         )
         check_electrons(symbols, charge, multiplicity)
-        positions = _lowest_conformer(mol, seed, closed_shell=not unpaired).GetPositions()
+        positions = _lowest_conformer(mol, seed, conformers, not unpaired)
     except (BuildError, InputError) as error:
         raise InputError(f"{smiles}: {error}") from error
     return Molecule(symbols, positions.round(5) + 0.0, charge, multiplicity)
@@ -145,14 +148,14 @@ def _canonical(written: Chem.Mol) -> Chem.Mol:
     return mol
 
 
-def _lowest_conformer(mol: Chem.Mol, seed: int, closed_shell: bool) -> Chem.Conformer:
+def _lowest_conformer(mol: Chem.Mol, seed: int, most: int, closed_shell: bool) -> Any:
     options = rdDistGeom.ETKDGv3()
     options.randomSeed = seed % 2**20 * 1000 + 1
     options.maxIterations = 20
     joints = rdMolDescriptors.CalcNumRotatableBonds(mol) + rdMolDescriptors.CalcNumAliphaticRings(
         mol
     )
-    count = min(2 + 4 * joints, _MAX_CONFORMERS, max(1, 200_000 // mol.GetNumAtoms() ** 2))
+    count = min(2 + 4 * joints, most, max(1, 200_000 // mol.GetNumAtoms() ** 2))
     with rdBase.BlockLogs():
         if not rdDistGeom.EmbedMultipleConfs(mol, count, options):
             # Helicenes and other strained molecules break the rule that aromatic rings are flat.
@@ -160,11 +163,40 @@ def _lowest_conformer(mol: Chem.Mol, seed: int, closed_shell: bool) -> Chem.Conf
             options.useRandomCoords = True
             if not rdDistGeom.EmbedMultipleConfs(mol, count, options):
                 raise InputError("no 3D structure could be made; give an xyz file")
-        if closed_shell and rdForceFieldHelpers.MMFFHasAllMoleculeParams(mol):
-            relaxed = rdForceFieldHelpers.MMFFOptimizeMoleculeConfs(mol, maxIters=1000)
-        elif rdForceFieldHelpers.UFFHasAllMoleculeParams(mol):
-            relaxed = rdForceFieldHelpers.UFFOptimizeMoleculeConfs(mol, maxIters=1000)
-        else:
-            return mol.GetConformer()
-    energies = [round(energy, 3) for _, energy in relaxed]
-    return mol.GetConformers()[energies.index(min(energies))]
+        stand_in, longer = _with_sulfur(mol)
+        energies = [
+            _relax(stand_in, conformer.GetId(), longer, closed_shell)
+            for conformer in stand_in.GetConformers()
+        ]
+    return stand_in.GetConformers()[energies.index(min(energies))].GetPositions()
+
+
+def _with_sulfur(mol: Chem.Mol) -> tuple[Chem.Mol, list[tuple[int, int, float]]]:
+    """Put S for Se and Te, and list their bonds with the lengths that they should have."""
+    stand_in, longer = Chem.Mol(mol), []
+    for (index,) in mol.GetSubstructMatches(_HEAVY_CHALCOGEN):
+        atom = mol.GetAtomWithIdx(index)
+        stand_in.GetAtomWithIdx(index).SetAtomicNum(16)
+        for bond in atom.GetBonds():
+            ends = bond.GetBeginAtom(), bond.GetEndAtom()
+            single = sum(PERIODIC_TABLE.GetRcovalent(end.GetAtomicNum()) for end in ends)
+            length = single - 0.18 * (bond.GetBondTypeAsDouble() - 1)
+            longer.append((bond.GetBeginAtomIdx(), bond.GetEndAtomIdx(), length))
+    return stand_in, longer
+
+
+def _relax(
+    mol: Chem.Mol, conformer: int, held: list[tuple[int, int, float]], closed_shell: bool
+) -> float:
+    """Relax a conformer, and return its energy; 0 if no force field has its atoms."""
+    if closed_shell and (types := rdForceFieldHelpers.MMFFGetMoleculeProperties(mol)):
+        field = rdForceFieldHelpers.MMFFGetMoleculeForceField(mol, types, confId=conformer)
+    elif rdForceFieldHelpers.UFFHasAllMoleculeParams(mol):
+        field = rdForceFieldHelpers.UFFGetMoleculeForceField(mol, confId=conformer)
+    else:
+        return 0.0
+    for first, second, length in held:
+        field.AddDistanceConstraint(first, second, length, length, 1e4)
+    field.Initialize()
+    field.Minimize(1000)
+    return float(round(field.CalcEnergy(), 3))

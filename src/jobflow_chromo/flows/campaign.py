@@ -248,7 +248,7 @@ class CampaignMaker(Maker):
             previews.campaign_id,
             self.preview.evaluator,
             self.objective,
-            1,
+            self.preview.pack,
             _PREVIEW_HOURS,
             "preview",
         )

@@ -30,15 +30,18 @@ class Preview(MSONable):
         In the whole campaign. Later generations go without.
     per_pick
         How many candidates are previewed for each that is picked.
+    pack
+        How many of them share one job.
     """
 
     evaluator: Evaluator
     most: int = 1000
     per_pick: int = 2
+    pack: int = 25
 
     def __post_init__(self) -> None:
-        if self.most < 1 or self.per_pick < 1:
-            raise InputError("a preview's most and per_pick must be at least 1")
+        if min(self.most, self.per_pick, self.pack) < 1:
+            raise InputError("a preview's most, per_pick and pack must be at least 1")
 
 
 class PreviewedSpace:

@@ -135,6 +135,7 @@ class File(CampaignFile):
     def parts(self, folder: Path) -> dict[str, Any]:
         """Return the space of molecules, their evaluator, the desirability and its surrogate."""
         from jobflow_chromo.chem.organic import canonical
+        from jobflow_chromo.flows.vertical import VerticalXTBMaker
         from jobflow_chromo.learn.desirability import Desirability, OverallDesirability
         from jobflow_chromo.learn.earlier import read_results
         from jobflow_chromo.learn.preview import Preview
@@ -151,26 +152,26 @@ class File(CampaignFile):
             parts["evaluator"] = self.evaluator.build(folder, list(curves))
             parts["pack"] = _LOOKUPS_A_JOB if self.evaluator.lookup else 1
         else:
-            parts["evaluator"] = self._built_in(self.level, list(curves))
+            parts["evaluator"] = self._built_in(list(curves))
         parts["space"] = self.space.build(folder, "paper" if paper else "orbitals")
-        usual = self.strategy == "default" and self.level == "dft" and not self.evaluator
+        usual = self.strategy == "default" and not (self.evaluator and self.evaluator.function)
         if most := _PREVIEWS * usual if self.previews is None else self.previews:
             if self.strategy == "random":
                 raise InputError("previews can't guide random picks")
-            parts["preview"] = Preview(self._built_in("xtb", []), most)
+            parts["preview"] = Preview(VerticalXTBMaker(), most)
         if self.earlier_results:
             parts["earlier"] = read_results(
                 folder / self.earlier_results, list(curves), (), canonical
             )
         return parts
 
-    def _built_in(self, level: Literal["dft", "xtb"], wanted: list[str]) -> Any:
+    def _built_in(self, wanted: list[str]) -> Any:
         from jobflow_chromo.flows.hole_transport import HoleTransportMaker
 
-        settings = self.oxidation.model_dump() if level == self.level else {}
-        if level == "dft":
+        settings = self.oxidation.model_dump()
+        if self.level == "dft":
             settings |= self.model_dump(include={"engine", "functional", "basis"})
-        maker = HoleTransportMaker(level=level, **settings)
+        maker = HoleTransportMaker(level=self.level, **settings)
         for name in set(wanted) - set(maker.property_names):
             if name == "oxidation_v":
                 raise InputError(

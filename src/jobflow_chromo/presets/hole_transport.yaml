@@ -19,7 +19,6 @@ level: xtb
 engine: pyscf               # or psi4
 functional: b3lyp
 basis: midi!
-# previews: 1000            # the most that xTB measures first, to choose the picks among
 
 # oxidation_v = intercept_v − slope × homo_ev. The default intercept gives NPB 0.88 V.
 # oxidation: {slope: 1}
@@ -39,6 +38,7 @@ initial: 16                 # picks in generation 0; without these three lines, 
 batch: 8                    # picks in each later generation
 generations: 3              # after generation 0; raise it to extend a campaign
 seed: 0
+# previews: 1000            # the most that get a quick xTB look, to choose the picks among
 
 # earlier_results: old.csv  # smiles and the objective's properties at the same level, to learn from
 # stop: {cpu_hours: 5000, leads: 20, plateau: 3}    # each ends the campaign early

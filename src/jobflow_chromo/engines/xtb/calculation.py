@@ -11,7 +11,7 @@ from jobflow_chromo.engines.worker import CalculationError
 from jobflow_chromo.schemas.calculation import Point, State, WorkerInput
 from jobflow_chromo.schemas.levels import XTB_METHOD
 
-_HARTREE_EV = 27.211386245988
+HARTREE_EV = 27.211386245988
 _HARTREE_PER_KELVIN = 3.166811563e-6
 _SMEARING_KELVIN = 5000.0  # For a method without exact exchange.
 
@@ -22,7 +22,7 @@ _SOLVERS = {"standard": (0.4, 300.0), "damped": (0.1, 300.0), "second_order": (0
 class Calculation:
     """One state of the molecule. Each geometry starts from the last one's wavefunction."""
 
-    def __init__(self, job: WorkerInput, state: State) -> None:
+    def __init__(self, job: WorkerInput, state: State, polarized: bool = True) -> None:
         from tblite import interface
 
         request = job.request
@@ -36,7 +36,7 @@ class Calculation:
             charge=state.charge,
             uhf=state.multiplicity - 1,
         )
-        if state.multiplicity > 1:  # A restricted singlet has no spin density to polarise.
+        if polarized and state.multiplicity > 1:  # A singlet has no spin density to polarise.
             self.calculator.add("spin-polarization", 1.0)
         if request.solvent:
             self.calculator.add("ddX-solvation", request.solvent.static_dielectric, "pcm")
@@ -68,7 +68,7 @@ class Calculation:
     def point(self) -> Point:
         """Describe the last solution."""
         unpaired = self.state.multiplicity - 1
-        levels = np.atleast_2d(self.wavefunction["orbital-energies"]) * _HARTREE_EV
+        levels = np.atleast_2d(self.wavefunction["orbital-energies"]) * HARTREE_EV
         occupations = np.atleast_2d(self.wavefunction["orbital-occupations"])
         s_squared = 0.0
         if unpaired:
