@@ -61,7 +61,9 @@ def recall(maker: CampaignMaker, previews: MutableMapping[str, bytes]) -> tuple[
     def preview(pick: Pick) -> Evaluation:
         if pick.smiles not in previews:
             cheap = maker.preview.evaluator
-            previews[pick.smiles] = cheap.make.original(cheap, pick.smiles).model_dump_json().encode()
+            previews[pick.smiles] = (
+                cheap.make.original(cheap, pick.smiles).model_dump_json().encode()
+            )
         return Evaluation.model_validate_json(previews[pick.smiles])
 
     campaign = replay(

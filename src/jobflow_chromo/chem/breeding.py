@@ -79,7 +79,8 @@ def breed_groups(
                     and synthetic_accessibility(group) <= max_sa
                 ):
                     population = [*population, child]
-        survivors = [population[i] for i in most_diverse(population, count, len(known), seed)]
+        with rdBase.BlockLogs():  # Of the hydrogen in *[H].
+            survivors = [population[i] for i in most_diverse(population, count, len(known), seed)]
     if len(survivors) < count:
         raise InputError(
             f"only {len(survivors)} of {count} groups could be bred within the limits; raise "

@@ -40,7 +40,7 @@ class Group(MSONable):
     @cached_property
     def heavy_atoms(self) -> int:
         """The number of atoms other than hydrogen."""
-        return int(Chem.MolFromSmiles(self.smiles).GetNumHeavyAtoms())
+        return int(parse_as_written(self.smiles).GetNumHeavyAtoms())
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from jobflow_chromo.chem.sanity import (
     lowest_multiplicity,
 )
 from jobflow_chromo.chem.smiles import parse_as_written, sanitized, with_ylide_carbenes
+from jobflow_chromo.readers.text import names_a_file
 from jobflow_chromo.readers.xyz import read_xyz
 from jobflow_chromo.schemas.errors import InputError
 
@@ -31,7 +32,6 @@ MAX_EMBEDDED_ATOMS = 300
 
 _MAX_CONFORMERS = 20
 _HEAVY_CHALCOGEN = Chem.MolFromSmarts("[#34,#52]")
-_FILE_NAME = re.compile(r"\.(xyz|sdf|mol2?|pdb|cif|smi|txt|csv|gjf|log|out)$|^[./~]", re.I)
 
 
 def read_structure(
@@ -59,9 +59,8 @@ def read_structure(
     from pymatgen.core import Molecule
 
     source = os.fspath(xyz_path_or_smiles).strip()
-    is_path = not isinstance(xyz_path_or_smiles, str) or _FILE_NAME.search(source)
-    if is_path or os.path.isfile(source):  # noqa: PTH113 (Path raises on a long SMILES)
-        if is_path and re.search(r"\.(sdf|mol2?|pdb|cif)$", source, re.I):
+    if not isinstance(xyz_path_or_smiles, str) or names_a_file(source):
+        if re.search(r"\.(sdf|mol2?|pdb|cif)$", source, re.I):
             raise InputError(f"{source}: this format isn't read; give an xyz file or a SMILES")
         file = read_xyz(source)
         symbols, positions, properties = file.symbols, file.coordinates_angstrom, {}

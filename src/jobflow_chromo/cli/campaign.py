@@ -1,7 +1,6 @@
 """The commands that start, run and show a campaign."""
 
 import json
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -14,7 +13,7 @@ File = Annotated[Path, typer.Argument(help="The campaign file.")]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The campaign's folder.")]
 
 
-def init(preset: Annotated[str, typer.Argument(help="chromophore")]) -> None:
+def init(preset: Annotated[str, typer.Argument(help="chromophore or hole-transport")]) -> None:
     """Print a commented campaign file to start from."""
     from jobflow_chromo.presets.campaign_file import template
 
@@ -66,6 +65,9 @@ def status(folder: Folder) -> None:
     if header.stopped:
         state = f"Finished early, since {header.stopped}"
     print(f"{state}: {done} of {max(header.planned, done)}, in a space of {header.space_size:,}.")
+    if previews := [record.evaluation for record in campaign.previews if record.evaluation]:
+        hours = sum(preview.cpu_s for preview in previews) / 3600
+        print(f"Previews: {len(previews)}, in a further {hours:.3f} CPU-hours.")
 
 
 def export(folder: Folder) -> None:
@@ -78,24 +80,23 @@ def export(folder: Folder) -> None:
 
 def ask(
     campaign: File,
-    complexes: Annotated[
-        str, typer.Argument(metavar="INPUT", help="A complex's SMILES, or a table with smiles.")
-    ],
+    asked: Annotated[str, typer.Argument(metavar="INPUT", help="A SMILES, or a file of them.")],
     folder: Annotated[
         Path | None, typer.Option("--dir", help="Its results; without, only earlier_results.")
     ] = None,
 ) -> None:
-    """Print, as CSV, what a campaign's model predicts of any complexes."""
+    """Print, as CSV, what a campaign's model predicts of any candidates."""
     from jobflow_chromo.presets.campaign_file import read_campaign
-    from jobflow_chromo.readers.tables import read_table
+    from jobflow_chromo.readers.molecules import read_molecules
+    from jobflow_chromo.readers.text import names_a_file
     from jobflow_chromo.report.table import write_rows
     from jobflow_chromo.runners.folder import load_campaign
 
-    is_table = "[" not in complexes or os.path.isfile(complexes)  # noqa: PTH113 (a long SMILES)
-    smiles = read_table(complexes).text("smiles") if is_table else [complexes]
+    is_table = names_a_file(asked)
+    smiles = read_molecules(asked).text("smiles") if is_table else [asked]
     rows = read_campaign(campaign).predict(smiles, load_campaign(folder) if folder else None)
     if not is_table and rows[0]["reason"]:
-        raise InputError(f"{complexes}: {rows[0]['reason']}")
+        raise InputError(f"{asked}: {rows[0]['reason']}")
     write_rows(rows, sys.stdout, ["smiles"])
 
 

@@ -173,5 +173,5 @@ class Planner:
         for start in range(0, len(known), 4096):
             chunk, features = zip(*known[start : start + 4096], strict=True)
             for row, columns in zip(chunk, forecast.described(np.array(features)), strict=True):
-                row |= columns
+                row |= derived(self._maker.objective, columns) | columns
         return rows

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from monty.json import MSONable
 
+from jobflow_chromo.schemas.campaign import SCORE
 from jobflow_chromo.schemas.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,9 +21,6 @@ if TYPE_CHECKING:
 
     from jobflow_chromo.schemas.campaign import Bounds
     from jobflow_chromo.schemas.protocols import Properties
-
-SCORE = "desirability"
-"""The name under which a record has its score."""
 
 _GOOD_LOGIT = math.log(0.8 / 0.2)
 _FOLLOWED_UP = 8

@@ -14,7 +14,7 @@ from pathlib import Path
 from jobflow_chromo.readers.text import read_bytes, read_text
 from jobflow_chromo.schemas.errors import InputError
 
-MAX_ROWS = 1_000_000
+MAX_ROWS = 2_000_000
 MAX_COLUMNS = 1_000
 MAX_UNPACKED_MB = 500
 HEADER_WITHIN_ROWS = 50

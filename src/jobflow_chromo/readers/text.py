@@ -1,12 +1,21 @@
 """Read a user's file, within a size limit."""
 
+import os
+import re
 from pathlib import Path
 
 from bs4 import UnicodeDammit
 
 from jobflow_chromo.schemas.errors import InputError
 
-MAX_FILE_MB = 100
+MAX_FILE_MB = 200
+
+_FILE_NAME = re.compile(r"\.(xyz|sdf|mol2?|pdb|cif|smi|txt|[ct]sv|xlsx?|gjf|log|out)$|^[./~]", re.I)
+
+
+def names_a_file(text: str) -> bool:
+    """Say whether what a user typed is a file, even a missing one, and not a SMILES."""
+    return bool(_FILE_NAME.search(text)) or os.path.isfile(text)  # noqa: PTH113 (a long SMILES)
 
 
 def read_bytes(path: Path, max_mb: int = MAX_FILE_MB) -> bytes:

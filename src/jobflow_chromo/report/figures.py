@@ -17,18 +17,22 @@ _GREEN = "#1b7f5c"
 
 
 def property_plane(campaign: Campaign) -> go.Figure:
-    """Plot the objective's first and last property by generation, with the target zone."""
+    """Plot the objective's first and last property by generation, with the target zone.
+
+    A single property is plotted against the generation.
+    """
     zone = campaign.header.zone
     x, y = next(iter(zone)), next(reversed(zone))
     known = [r for r in campaign.records if None not in (r.properties.get(x), r.properties.get(y))]
-    figure = go.Figure(layout=_LAYOUT | {"xaxis_title": escape(x), "yaxis_title": escape(y)})
+    across = "generation" if x == y else escape(x)
+    figure = go.Figure(layout=_LAYOUT | {"xaxis_title": across, "yaxis_title": escape(y)})
     if not known:
         return figure
     last = known[-1].generation
     for number in sorted({record.generation for record in known}):
         records = [record for record in known if record.generation == number]
         figure.add_scatter(
-            x=[record.properties[x] for record in records],
+            x=[number if x == y else record.properties[x] for record in records],
             y=[record.properties[y] for record in records],
             text=[escape(record.pick.id) for record in records],
             name=f"generation {number}",
@@ -45,6 +49,8 @@ def property_plane(campaign: Campaign) -> go.Figure:
         low, high = zone[name]
         edges[f"{axis}0"] = min(values) if low is None else low
         edges[f"{axis}1"] = max(values) if high is None else high
+    if x == y:
+        edges |= {"x0": -0.5, "x1": last + 0.5}
     figure.add_shape(type="rect", fillcolor=_GREEN, opacity=0.12, layer="below", **edges)
     return figure
 

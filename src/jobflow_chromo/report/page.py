@@ -13,9 +13,10 @@ from rdkit.Chem.Draw import rdMolDraw2D
 
 from jobflow_chromo.report.figures import hits_by_generation, property_plane
 from jobflow_chromo.report.table import generation_rows
-from jobflow_chromo.schemas.campaign import Campaign
+from jobflow_chromo.schemas.campaign import SCORE, Campaign
 
 _MOST_DRAWN = 100
+_NEAR_MISSES = 8
 
 
 def write_report(campaign: Campaign, path: Path | str) -> None:
@@ -25,10 +26,12 @@ def write_report(campaign: Campaign, path: Path | str) -> None:
     )
     environment.filters |= {"number": _number, "drawing": _drawing}
     evaluations = [record.evaluation for record in campaign.records if record.evaluation]
+    ranked = sorted(campaign.records, key=lambda record: -(record.properties.get(SCORE) or 0))
+    hits = [record for record in ranked if record.hit]
     figures = (property_plane(campaign), hits_by_generation(campaign))
     page = environment.get_template("page.html").render(
         campaign=campaign,
-        hits=[record for record in campaign.records if record.hit],
+        hits=hits or [r for r in ranked[:_NEAR_MISSES] if r.properties.get(SCORE) is not None],
         most_drawn=_MOST_DRAWN,
         generations=generation_rows(campaign),
         levels=sorted({e.level for e in evaluations if e.status != "screened"} - {""}),

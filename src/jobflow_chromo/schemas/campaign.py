@@ -12,6 +12,9 @@ FORMAT_VERSION = 1
 INTERVAL_SPREADS = 1.645
 """How many spreads a 90% interval reaches to each side."""
 
+SCORE = "desirability"
+"""The property under which a record has its objective's score, if that has one."""
+
 Bounds = tuple[float | None, float | None]
 
 
