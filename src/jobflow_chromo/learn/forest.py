@@ -9,6 +9,7 @@ import optuna
 import torch
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
+from sklearn import config_context
 from sklearn.ensemble import RandomForestRegressor
 from torch import Tensor
 
@@ -50,18 +51,21 @@ class _Forest:
         half = copy.copy(self._forest)
         half.n_estimators //= 2
         half.estimators_ = half.estimators_[: half.n_estimators]
+        sample = sample.take(self._columns, axis=1)
         whole, rough = (self._jackknife(forest, sample) for forest in (self._forest, half))
         self._usual = max(whole.mean(), self._least)
         self._trust = np.clip(1 - np.mean((rough - whole) ** 2) / (whole.var() + 1e-300), 0.05, 1)
 
     def _jackknife(self, forest: RandomForestRegressor, rows: Features) -> Floats:
-        inbag, rows = self._inbag[:, : forest.n_estimators], rows[:, self._columns]
+        inbag = self._inbag[:, : forest.n_estimators]
         shape = (len(inbag), rows.shape[1])
-        return forestci.random_forest_error(forest, shape, rows, inbag, calibrate=False)
+        with config_context(assume_finite=True):  # Or every tree checks the rows again.
+            return forestci.random_forest_error(forest, shape, rows, inbag, calibrate=False)
 
     def __call__(self, rows: Features) -> Floats:
+        rows = rows.take(self._columns, axis=1)
         variance = self._usual + self._trust * (self._jackknife(self._forest, rows) - self._usual)
-        mean = self._forest.predict(rows[:, self._columns])
+        mean = self._forest.predict(rows)
         return np.array([mean, np.sqrt(variance.clip(max(self._least, 0.05 * self._usual)))])
 
 

@@ -77,7 +77,7 @@ class ForestSurrogate(MSONable):
         How many settings Bayesian optimisation tries, anew in every generation.
     """
 
-    trials: int = 12
+    trials: int = 10
 
     def fit(self, features: Tensor, labels: Labels, sample: Tensor) -> Predictor:
         """Return the fitted BoTorch model."""
