@@ -1,5 +1,6 @@
 import os
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -61,3 +62,12 @@ def test_a_fizzled_firework_costs_one_candidate(under_fireworks):
     failed = [record.status == "failed" for record in result.records]
     assert failed == [record.pick.smiles.count("C") > 15 for record in result.records]
     assert 0 < sum(failed) < len(failed) == 7
+
+
+def test_the_hole_transport_tutorial_runs_with_its_previews(under_fireworks):
+    maker = read_campaign(CONFIGS.parent / "tutorials" / "hole_transport.yaml")
+    space = replace(maker.space, max_heavy_atoms=9)
+    result = under_fireworks(replace(maker, space=space, initial=2, batch=1, generations=1))
+    assert [record.status for record in result.records + result.previews] == ["ok"] * (3 + 4)
+    assert all(0 < record.properties["desirability"] < 1 for record in result.records)
+    assert set(result.records[-1].pick.predicted) == {"hole_reorganization_ev", "oxidation_v"}

@@ -231,5 +231,5 @@ def _either(atoms: Flags) -> Flags:
     return atoms[:, :, None] | atoms[:, None]
 
 
-def _total(matrices: NDArray[np.generic]) -> Array:
-    return matrices.sum(axis=(1, 2))
+def _total(matrices: Array | Flags) -> Array:
+    return matrices.sum(axis=(1, 2), dtype=float)

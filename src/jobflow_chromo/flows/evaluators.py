@@ -149,4 +149,4 @@ def load(name: str, location: str | None = None) -> Callable[..., Any]:
         raise InputError(f"{location or name}: {type(error).__name__}: {error}") from None
     if not callable(found):
         raise InputError(f"{location or module} defines no {attribute!r} to call")
-    return found  # type: ignore[no-any-return]
+    return found

@@ -113,13 +113,12 @@ class HoleTransportMaker(TheoryMaker):
         """Make the Flow for a SMILES or a geometry. It outputs an `Evaluation`."""
         jobs: list[Job | Flow] = []
         try:
-            built = start = _build(smiles) if isinstance(smiles, str) else smiles
+            built = _build(smiles) if isinstance(smiles, str) else smiles
             maker = self._reorganization()
             maker.energy_maker.check(built)
             if self._is_dft:
                 jobs.append(XTBGeometryMaker().make(built))
-                start = jobs[-1].output
-            jobs.append(maker.make(start))
+            jobs.append(maker.make(jobs[-1].output if jobs else built))
             last = self.collect(built, jobs[-1].output, [step.output for step in jobs])
         except InputError as error:
             jobs, last = [], self.give_up(str(error))

@@ -48,7 +48,7 @@ class ChunkCache:
         chunks, within = np.divmod(indices, _CHUNK)
         order = np.argsort(chunks, kind="stable")
         places, starts = np.unique(chunks[order], return_index=True)
-        wanted = zip(places, np.split(within[order], starts[1:]), strict=False)
+        wanted = zip(places.tolist(), np.split(within[order], starts[1:]), strict=False)
         parts = [self._read(place)[rows] for place, rows in wanted] or [self._compute([])]
         return np.concatenate(parts)[np.argsort(order)]
 

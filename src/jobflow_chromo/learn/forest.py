@@ -36,7 +36,7 @@ class Forests(FittedModel):
         moments = np.ones((2, len(features), self.num_outputs)) * [[[1.0]], [[1e-3]]]
         for place, forest in enumerate(self._forests):
             moments[..., place] = forest(features.cpu().numpy())
-        return torch.from_numpy(moments).to(features.device).split(1)  # type: ignore[return-value]
+        return torch.from_numpy(moments).to(features.device).split(1)
 
 
 class _Forest:

@@ -86,7 +86,7 @@ class RGroupSpace(MoleculeSpace):
         """Decode an index into a candidate with an id such as ``phenylcarbazole(Me,NPh2)``."""
         if not 0 <= index < len(self):
             raise IndexError(f"the space has indices 0 to {len(self) - 1}")
-        code, smiles = self._listed[index] if self._is_listed else (index, *self._smiles([index]))
+        code, smiles = self._listed[index] if self._is_listed else (index, self._smiles([index])[0])
         core, groups = self._decode(code)
         core_names, group_names = self._names
         name = f"{core_names[core]}({','.join(group_names[group] for group in groups)})"

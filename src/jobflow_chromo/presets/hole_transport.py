@@ -142,7 +142,7 @@ class File(CampaignFile):
 
         paper = self.strategy == "paper"
         curves: Any = self.model_dump()["objective"] or CURVES[self.level]
-        parts = {
+        parts: dict[str, Any] = {
             "objective": (OverallDesirability if paper else Desirability)(self.hit_score, **curves),
             "surrogate": ForestSurrogate() if paper else MoleculeSurrogate(),
             "shortlist": 1,

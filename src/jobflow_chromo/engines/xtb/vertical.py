@@ -30,7 +30,7 @@ def vertical_numbers(job: WorkerInput) -> tuple[dict[str, float | None] | str, f
     A worker's start would take longer than this, so one subprocess stays for the next molecules.
     """
     try:
-        return _helper().submit(_timed, job).result()  # type: ignore[no-any-return]
+        return _helper().submit(_timed, job).result()
     except BaseException as error:
         _helper().shutdown(kill_workers=True)
         _helper.cache_clear()
