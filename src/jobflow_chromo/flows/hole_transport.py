@@ -28,7 +28,7 @@ NPB_OXIDATION_V = 0.88
 """The paper's value, which anchors the scale."""
 
 NPB_EV = {
-    f"b3lyp/{MIDI}": {"homo_ev": -4.9, "lumo_ev": -1.2, "t1_ev": 2.6},
+    f"b3lyp/{MIDI}": {"homo_ev": -4.748, "lumo_ev": -1.160, "t1_ev": 2.6},
     XTB_METHOD: {"homo_ev": -9.279},
 }
 """NPB at the default levels, as ``benchmarks/npb.py`` computes it."""
