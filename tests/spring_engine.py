@@ -13,7 +13,10 @@ from jobflow_chromo.schemas.calculation import Point
 
 @dataclass
 class Spring(Engine):
-    """E = ½k(r − r₀)², in atomic units, with k = stiffness/(1 + q²) and r₀ = 3 + 0.2q."""
+    """E = ½k(r − r₀)², in atomic units, with k = stiffness/(1 + q²) and r₀ = 3 + 0.2q.
+
+    The neutral has a second, higher minimum at 5 bohr.
+    """
 
     name = method = "spring"
 
@@ -38,7 +41,9 @@ def calculate(job, result, save):
     def gradient(coordinates):
         arm = coordinates[0] - coordinates[1]
         strain = np.linalg.norm(arm) - 3 - 0.2 * state.charge
-        energy = stiffness * strain**2 / 2
+        second_well = state.charge == 0 and strain > 1.5
+        strain -= 2 * second_well
+        energy = stiffness * strain**2 / 2 + 0.1 * second_well
         result.points = [Point(functional="spring", state=state, energy_hartree=energy)]
         return energy, np.outer([1, -1], stiffness * strain * arm / np.linalg.norm(arm))
 

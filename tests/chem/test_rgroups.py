@@ -36,6 +36,7 @@ def test_equivalent_sites_and_those_with_one_label_are_of_one_kind(smiles, sites
     [
         ("*c1ccc(*)cc1", "*OC", "COc1ccc(OC)cc1"),
         ("*c1ccc(*)cc1", "[H]*", "c1ccccc1"),
+        ("*/C=C/c1ccccc1", "*[H]", "C=Cc1ccccc1"),
         ("*n1cccc1", "*[H]", "c1cc[nH]c1"),
         ("*c1ccccc1", "*/C=C/C", "C/C=C/c1ccccc1"),
         ("*c1ccccc1", "*[C@H](F)Cl", "c1ccccc1[C@H](F)Cl"),

@@ -61,10 +61,12 @@ def test_the_template_and_the_bare_preset(chromo):
 
 
 def test_a_function_in_a_file_and_a_maker_by_name():
-    Path("mine.py").write_text("def measure(smiles):\n    return {'x': len(smiles)}")
+    Path("beside.py").write_text("def measure(smiles):\n    return {'x': len(smiles)}")
+    Path("mine.py").write_text("from beside import measure")
     Path("c.yaml").write_text(f"preset: hole-transport\n{OWN}{{function: mine.py:measure}}")
     maker = read_campaign("c.yaml")
     assert (maker.evaluator.resolve()("CC"), maker.preview) == ({"x": 2}, None)
+    assert maker.header().recipe["evaluator"]["function"] == "mine.py:measure"
     named = "{maker: jobflow_chromo:RedoxMaker, settings: {engine: xtb}}"
     Path("c.yaml").write_text(f"preset: hole-transport\n{OWN}{named}")
     assert read_campaign("c.yaml").evaluator.maker.engine == "xtb"
@@ -77,6 +79,8 @@ def test_a_function_in_a_file_and_a_maker_by_name():
         ("objective: {homo_ev: {good: 1}}", "objective.homo_ev.bad: Field required"),
         ("objective: {homo_ev: {good: 1, bad: 1}}", "on homo_ev: good and bad are both 1"),
         ("functional: pbe0", "set oxidation.intercept_v"),
+        ("hit_score: 0.999", "the highest score"),
+        (OWN + "{maker: jobflow_chromo:RedoxMaker, settings: {functional: 5}}", "settings"),
         ("hit_score: 80", "between 0 and 1"),
         ("space: {table: m.csv, breed: 3}", "breed is for an R-group library"),
         ("space: {table: none.csv}", "none.csv: no such file"),

@@ -23,6 +23,13 @@ def test_four_points_on_parabolas_from_an_outside_engine():
     assert document.level == "spring"
 
 
+def test_a_neutral_in_a_higher_minimum_starts_again_from_its_ions():
+    maker = ReorganizationMaker(engine=Spring())
+    trapped, plain = (run(maker.make(Molecule("NN", [[0, 0, 0], [0, 0, r]]))) for r in (2.6, 1.4))
+    assert trapped.hole_reorganization_ev == pytest.approx(plain.hole_reorganization_ev, abs=2e-3)
+    assert trapped.remedies == ["started again from the conformer of the hole"]
+
+
 def test_an_outside_engine_refuses_like_ours():
     with pytest.raises(InputError, match="no electrons; use the engine pyscf"):
         RNDMaker(engine=Spring())

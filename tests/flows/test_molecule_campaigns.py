@@ -15,6 +15,7 @@ from jobflow_chromo import (
     EnergyMaker,
     ForestSurrogate,
     FunctionEvaluator,
+    InputError,
     Ledger,
     MakerEvaluator,
     MoleculeSurrogate,
@@ -117,6 +118,17 @@ def test_earlier_results_guide_generation_0_and_answer_questions(store):
     assert known["log_p_low"] < measure(known["smiles"])["log_p"] < known["log_p_high"]
     assert 0.2 < known["desirability"] < 0.8
     assert "not a valid SMILES" in broken["reason"]
+
+
+def test_a_function_that_raises_fails_one_molecule(store):
+    found = evaluate(FunctionEvaluator(lambda smiles: Path(smiles).read_text()), "CC", store)
+    assert (found.status, found.reason[:17]) == ("failed", "FileNotFoundError")
+
+
+def test_a_mistyped_property_stops_even_random_picks(store):
+    maker = campaign(objective=Desirability(logp=Curve(1, 2)), surrogate=None)
+    with pytest.raises(InputError, match=r"no property 'logp', only log_p, size$"):
+        run(maker, store)
 
 
 @dataclass

@@ -66,3 +66,12 @@ def test_a_hundred_million_products_are_decoded_and_proposed(monkeypatch):
     changed = [np.not_equal(np.unravel_index(i, [100] * 4), [1, 2, 3, 4]).sum() for i in offered]
     assert 15 < changed.count(1) <= 30
     assert space.features(offered[:2]) == pytest.approx(orbital_features(smiles[:2]))
+
+
+def test_one_core_with_many_sites_does_not_crowd_out_the_others():
+    cores = [Core("*c1nc(*)c(*)c(*)c1F", "many"), Core("*c1ccccc1", "one")]
+    space = RGroupSpace(cores, [Group("*[H]"), *chains(100)], max_heavy_atoms=11, diverse=30)
+    found = members(space)
+    assert len(found) == 30
+    assert {one.id.split("(")[0] for one in found} == {"many", "one"}
+    assert max(Chem.MolFromSmiles(one.smiles).GetNumAtoms() for one in found) == 11

@@ -21,6 +21,8 @@ MAX_FRAGMENTS = 20_000
 MAX_SITES = 24
 
 _SITE = re.compile(r"\[\*:(\d+)]")
+_KEEP_H, _ALL_H = Chem.SmilesParserParams(), Chem.RemoveHsParameters()
+_KEEP_H.removeHs, _ALL_H.removeDefiningBondStereo = False, True
 
 
 @dataclass(frozen=True)
@@ -96,12 +98,8 @@ class Core(MSONable):
 
 def products(parts: Sequence[str]) -> NDArray[np.str_]:
     """Join each of `Core.parts` into a canonical SMILES."""
-    joined = (Chem.RemoveHs(Chem.molzip(Chem.MolFromSmiles(one, _KEEP_H))) for one in parts)
+    joined = (Chem.RemoveHs(Chem.molzip(Chem.MolFromSmiles(one, _KEEP_H)), _ALL_H) for one in parts)
     return np.array([_settled(mol) for mol in joined], dtype=str)
-
-
-_KEEP_H = Chem.SmilesParserParams()
-_KEEP_H.removeHs = False
 
 
 def _settled(mol: Chem.Mol) -> str:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from jobflow import Flow, Job, job
+from jobflow import Flow, Job, Response, job
 from pymatgen.core import Molecule
 from pymatgen.core.units import Ha_to_eV
 from scipy.constants import Boltzmann, e, hbar
@@ -22,13 +22,16 @@ from jobflow_chromo.jobs.geometry import (
     state_of,
     totals,
 )
-from jobflow_chromo.schemas.documents import EnergyDoc, RedoxDoc, ReorganizationDoc
+from jobflow_chromo.schemas.calculation import Failure
+from jobflow_chromo.schemas.documents import EnergyDoc, MoleculeDoc, RedoxDoc, ReorganizationDoc
 from jobflow_chromo.schemas.errors import InputError
 
 ELECTRODES_V = {"SHE": 4.44, "Ag/AgCl": 4.44 + 0.197, "SCE": 4.44 + 0.241, "Fc+/Fc": 4.44 + 0.624}
 """Absolute potentials: IUPAC's for hydrogen, saturated KCl, and ferrocene in acetonitrile."""
 
 _ADDED_ELECTRONS = {"hole": -1, "electron": +1}
+_NOISE_EV = 0.002
+_RESTARTS = 2
 
 
 def marcus_rate_per_s(
@@ -83,6 +86,9 @@ class _IonsMaker(ProtocolMaker):
 class ReorganizationMaker(_IonsMaker):
     """The reorganization energy by four points, λ = [E±(q₀) − E±(q±)] + [E₀(q±) − E₀(q₀)].
 
+    An ion may relax into a conformer in which the neutral is lower than in its own. The Flow then
+    starts again from there, up to twice, since a negative half would understate λ.
+
     Parameters
     ----------
     hole, electron
@@ -107,6 +113,9 @@ class ReorganizationMaker(_IonsMaker):
 
     def make(self, molecule: Source) -> Flow:
         """Make the Flow."""
+        return self._flow(molecule, [])
+
+    def _flow(self, molecule: Source, earlier: list[MoleculeDoc]) -> Flow:
         jobs: list[Job | Flow] = []
         carriers = [name for name in _ADDED_ELECTRONS if getattr(self, name)]
         relaxed = self._relax_all(jobs, molecule, carriers)
@@ -120,19 +129,33 @@ class ReorganizationMaker(_IonsMaker):
             ]
             for name, ion in relaxed.items()
         }
-        last = self.collect(ground, others, calculations(jobs))
+        last = self.collect(ground, others, calculations(jobs), earlier)
         return Flow([*jobs, last], last.output, self.name)
 
     @job(config=PASS_FAILURES_ON)
     def collect(
-        self, neutral: EnergyDoc | None, others: dict[str, list[Any]], spent: list[Source]
-    ) -> ReorganizationDoc:
+        self,
+        neutral: EnergyDoc | None,
+        others: dict[str, list[Any]],
+        spent: list[Source],
+        earlier: list[MoleculeDoc],
+    ) -> ReorganizationDoc | Response:
         """Combine the points. If one carrier failed, the other's numbers stand."""
         neutral = neutral or EnergyDoc()
-        fields = self._shared_fields([neutral, *(p for ps in others.values() for p in ps)], spent)
+        fields = self._shared_fields(
+            [neutral, *(p for ps in others.values() for p in ps)], [*earlier, *spent]
+        )
         for name, (vertical_ion, ion, strained) in others.items():
             ion_half, neutral_half = _gap_ev(vertical_ion, ion), _gap_ev(strained, neutral)
             if ion_half is None or neutral_half is None:
+                continue
+            if neutral_half < -_NOISE_EV and len(earlier) < _RESTARTS:
+                cost = totals(spent)
+                cost["remedies"].append(f"started again from the conformer of the {name}")
+                return Response(replace=self._flow(strained, [*earlier, MoleculeDoc(**cost)]))
+            if min(ion_half, neutral_half) < -_NOISE_EV:
+                message = f"A half of the {name}'s λ is negative: a geometry missed its minimum."
+                fields["failure"] = Failure(kind="bad_geometry", message=message)
                 continue
             total = ion_half + neutral_half
             fields[f"{name}_reorganization_ev"] = total

@@ -3,8 +3,9 @@
 import importlib
 import inspect
 import math
+import os
 import runpy
-import time
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -12,7 +13,6 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from jobflow import Flow, Job, Maker, job
 from pydantic import BaseModel
 
@@ -67,9 +67,9 @@ class FunctionEvaluator(Maker):
     Parameters
     ----------
     function
-        The function, or ``"module:name"``, or just its name if it is in the file at `location`.
+        The function, or ``"module:name"``, or ``"file.py:name"`` with its `location`.
     location
-        A Python file, which every worker runs once.
+        That file. Every worker runs it once, with its folder on the path of imports.
     """
 
     function: Callable[[str], Any] | str
@@ -84,9 +84,12 @@ class FunctionEvaluator(Maker):
     @job
     def make(self, smiles: str) -> Evaluation:
         """Make the job that calls it."""
-        function, start = self.resolve(), time.process_time()
-        output = function(smiles)
-        return _evaluation(output, getattr(function, "__name__", ""), time.process_time() - start)
+        function, start = self.resolve(), sum(os.times()[:4])
+        try:
+            output = function(smiles)
+        except Exception as error:  # An OSError too: the function may lack one molecule's file.
+            output = {"failure": f"{type(error).__name__}: {error}"}
+        return _evaluation(output, getattr(function, "__name__", ""), sum(os.times()[:4]) - start)
 
 
 @dataclass
@@ -127,7 +130,7 @@ def _evaluation(output: Any, level: str, cpu_s: float) -> Evaluation:
     if failure := fields.pop("failure", None):
         reason = str(getattr(failure, "message", failure))
         return Evaluation(status="failed", reason=reason, level=level, cpu_s=cpu_s)
-    plain = {str(k): v.item() if isinstance(v, np.generic) else v for k, v in fields.items()}
+    plain = {str(k): v.item() if getattr(v, "shape", None) == () else v for k, v in fields.items()}
     numbers = {
         name: value if value is not None and math.isfinite(value) else None
         for name, value in plain.items()
@@ -142,6 +145,7 @@ def load(name: str, location: str | None = None) -> Callable[..., Any]:
     module, _, attribute = name.rpartition(":")
     try:
         if location:
+            sys.path.append(str(Path(location).parent))
             found = runpy.run_path(location).get(attribute)
         else:
             found = getattr(importlib.import_module(module), attribute, None)

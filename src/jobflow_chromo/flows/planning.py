@@ -10,6 +10,7 @@ import numpy as np
 from jobflow_chromo.jobs.evaluation import derived, requirements
 from jobflow_chromo.learn.earlier import as_records
 from jobflow_chromo.learn.forecast import Forecast, locate
+from jobflow_chromo.learn.labels import require_offered
 from jobflow_chromo.learn.preview import PreviewedSpace
 from jobflow_chromo.learn.selection import (
     Pool,
@@ -35,6 +36,8 @@ class Planner:
         self._generations = campaign.generations if campaign else []
         self._records = campaign.records if campaign else []
         self._previews = campaign.previews if campaign else []
+        wanted = getattr(maker.objective, "needs", maker.objective.zone)
+        require_offered(self._records, [*wanted, *requirements(maker.evaluator)])
         self._earlier = as_records([row | derived(maker.objective, row) for row in maker.earlier])
 
     def next_generation(self) -> Generation | str:

@@ -34,6 +34,10 @@ class ChunkCache:
             folder / f"{digest_of(self._chunk(place))}.npz"
             for place in range(-(-len(texts) // _CHUNK))
         ]
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise OSError(f"{error}; set XDG_CACHE_HOME to a folder for the cache") from None
         missing = [place for place, path in enumerate(self._paths) if not path.exists()]
         Parallel(-1 if len(missing) > 2 else 1)(
             delayed(_write)(compute, self._chunk(place), self._paths[place]) for place in missing

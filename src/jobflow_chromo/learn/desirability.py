@@ -101,6 +101,15 @@ class Desirability(MSONable):
                 raise InputError(f"the objective on {name}: {error}") from None
         total = sum(curve.weight for curve in self.curves.values())
         self._shares = [curve.weight / total for curve in self.curves.values()]
+        self.needs = list(self.curves)
+        peaks = {
+            name: curve.good + 100 * (curve.good - curve.bad)
+            if curve.target is None
+            else curve.target
+            for name, curve in self.curves.items()
+        }
+        if not self.is_hit(peaks):
+            raise InputError(f"hit_score is above {self.score(peaks):.3f}, the highest score")
 
     def __repr__(self) -> str:
         curves = ", ".join(f"{name}={curve}" for name, curve in self.curves.items())

@@ -1,18 +1,27 @@
 """Turn records, with their holes, into what a surrogate is fitted to."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from jobflow_chromo.learn.proxies import Proxy, estimates
-from jobflow_chromo.schemas.campaign import Record
+from jobflow_chromo.schemas.campaign import SCORE, Record
 from jobflow_chromo.schemas.errors import InputError
 from jobflow_chromo.schemas.levels import REFERENCE_FUNCTIONAL
 from jobflow_chromo.schemas.protocols import COMPUTED, Labels
 
 Floats = NDArray[np.float64]
+
+
+def require_offered(records: Sequence[Record], names: Iterable[str]) -> None:
+    """Raise `InputError` if some evaluations have worked, and none of them has a property."""
+    worked = [record for record in records if record.status == "ok"]
+    offered = {name for record in worked for name in record.properties}
+    if worked and (unknown := set(names) - offered):
+        others = ", ".join(sorted(offered - {SCORE})) or "nothing that is a number"
+        raise InputError(f"the evaluator gives no property {min(unknown)!r}, only {others}")
 
 
 def labels_of(
@@ -24,11 +33,6 @@ def labels_of(
 ) -> Labels:
     """Gather those of the properties, the requirements and `COMPUTED` that have two values."""
     rows = [record.properties for record in records]
-    offered = {name for record in records if record.status == "ok" for name in record.properties}
-    if offered and (unknown := {*properties, *requirements} - offered):
-        raise InputError(
-            f"the evaluator gives no property {min(unknown)!r}, only {', '.join(sorted(offered))}"
-        )
     columns = {name: estimates(rows, name, proxies) for name in (*properties, *requirements)}
     members = {name: found for name in properties if (found := _members(records, name)).size}
     for name, table in members.items():

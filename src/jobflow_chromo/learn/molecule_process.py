@@ -18,6 +18,7 @@ from jobflow_chromo.schemas.protocols import Labels
 
 MOST_RECORDS = 4000
 
+_MOST_PREVIEWED = 1000
 _MOST_FOR_TUNING = 600
 _LOG_PRIOR = (-2.0, -1.0, -1.0, -2.0, -2.5, 0.3, -2.5)
 """Of a, b, c, d, the noise, the length and the previews' term, for labels of unit variance."""
@@ -48,7 +49,7 @@ class MoleculeProcesses(FittedModel):
 
     def __init__(self, features: Tensor, labels: Labels) -> None:
         super().__init__(len(labels.names))
-        if features.shape[1] < ORBITAL_FEATURES_SIZE:
+        if not 0 <= features.shape[1] - ORBITAL_FEATURES_SIZE <= _MOST_PREVIEWED:
             raise InputError("a MoleculeSurrogate needs a space with descriptors='orbitals'")
         self._records = _Molecules.of(features[-MOST_RECORDS:])
         similarity = _tanimoto(self._records.fingerprints, self._records.fingerprints)

@@ -103,16 +103,12 @@ class RGroupSpace(MoleculeSpace):
     ) -> NDArray[np.int64] | None:
         """Offer distinct new products of a space too large to score whole; None if it isn't.
 
-        Up to half differ from a parent in one group, and the rest are random.
+        Up to half differ from a parent in one group or in the core, and the rest are random.
         """
         if self._is_listed:
             return None
-        near = []
-        for parent in rng.choice(parents, _PROPOSALS // 2).tolist() if parents else ():
-            core, groups = self._decode(parent)
-            groups[rng.integers(len(groups))] = int(rng.integers(len(self.groups)))
-            shape = [len(self.groups)] * len(groups)
-            near.append(self._starts[core] + int(np.ravel_multi_index(groups, shape)))
+        chosen = rng.choice(parents, _PROPOSALS // 2).tolist() if parents else []
+        near = [self._neighbour(parent, rng) for parent in chosen]
         near = list(filter(self._fits, dict.fromkeys(near)))
         codes = near + self._sample(_PROPOSALS - len(near), rng)
         distinct = dict(zip(self._smiles(codes), codes, strict=True))
@@ -144,10 +140,41 @@ class RGroupSpace(MoleculeSpace):
             return members
         return [members[place] for place in sorted(most_diverse(list(first), self.diverse))]
 
+    def _neighbour(self, code: int, rng: np.random.Generator) -> int:
+        """Change one group, or the core."""
+        core, groups = self._decode(code)
+        if (place := rng.integers(len(groups) + 1)) < len(groups):
+            groups[place] = int(rng.integers(len(self.groups)))
+        else:
+            core = int(rng.integers(len(self.cores)))
+        return int(self._encode(core, np.resize(groups, len(self.cores[core].sites))))
+
     def _sample(self, count: int, rng: np.random.Generator) -> list[int]:
-        """Draw up to that many codes of products that aren't too large."""
-        drawn = rng.integers(self._starts[-1], size=_DRAWS * count).tolist()
-        return self._some(list(filter(self._fits, dict.fromkeys(drawn)))[:count])
+        """Draw up to that many distinct codes: each core alike, then groups that fit on it."""
+        sizes = np.array([group.heavy_atoms for group in self.groups])
+        order = np.argsort(sizes, kind="stable")
+        extra = sizes[order] - sizes.min()
+        rooms = {
+            place: room
+            for place, core in enumerate(self.cores)
+            if (room := self.max_heavy_atoms - core.heavy_atoms - sum(core.sites) * sizes.min())
+            >= 0
+        }
+        codes: list[int] = []
+        for place, whole in rooms.items():
+            sites, room = self.cores[place].sites, np.full(_DRAWS * count // len(rooms) + 1, whole)
+            turns = rng.permuted(np.tile(np.arange(len(sites)), (len(room), 1)), axis=1)
+            groups = np.empty_like(turns)
+            for kinds in turns.T:
+                copies = np.take(sites, kinds)
+                drawn = rng.integers(np.searchsorted(extra, room // copies, "right"))
+                groups[np.arange(len(room)), kinds] = order[drawn]
+                room -= copies * extra[drawn]
+            codes += self._encode(place, groups).tolist()
+        return self._some(list(dict.fromkeys(rng.permutation(codes).tolist()))[:count])
+
+    def _encode(self, core: int, groups: NDArray[np.int64]) -> NDArray[np.int64]:
+        return self._starts[core] + groups @ len(self.groups) ** np.arange(groups.shape[-1])[::-1]
 
     def _some(self, codes: list[int]) -> list[int]:
         if not codes:

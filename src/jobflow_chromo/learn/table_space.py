@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -56,7 +56,10 @@ def listing(location: str, columns: tuple[str, ...] = (), digest: str = "") -> L
 @lru_cache(maxsize=4)
 def _read(path: Path, columns: tuple[str, ...], stamp: object) -> Listing:
     table = read_molecules(path)
-    numbers = {name: table.numbers(name) for name in columns}
+    whole = replace(
+        table, rows=tuple(replace(r, problem="") if r.problem else r for r in table.rows)
+    )
+    numbers = {name: whole.numbers(name) for name in columns}
     written, places, rejected = table.text("smiles"), dict[str, int](), {}
     for place, smiles in enumerate(ChunkCache(canonical_or_reason, written)):
         if smiles.startswith("!"):

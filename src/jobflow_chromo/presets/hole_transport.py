@@ -79,15 +79,17 @@ class _Evaluator(Section):
         if self.function:
             file, _, name = self.function.rpartition(":")
             location = str((folder / file).resolve()) if file.endswith(".py") else None
-            evaluator = evaluators.FunctionEvaluator(name if location else self.function, location)
+            evaluator = evaluators.FunctionEvaluator(f"{Path(file).name}:{name}", location)
             evaluator.resolve()
             return evaluator
+        if ".py:" in str(self.maker):
+            raise InputError("evaluator.maker: name an installed module, as in my_package:MyMaker")
         kind = evaluators.load(str(self.maker))
         if not (isinstance(kind, type) and issubclass(kind, Maker)):
             raise InputError(f"evaluator.maker: {self.maker} is no jobflow Maker")
         try:
             return evaluators.MakerEvaluator(kind(**self.settings))
-        except TypeError as error:
+        except Exception as error:
             raise InputError(f"evaluator.settings: {error}") from None
 
 

@@ -9,6 +9,8 @@ from jobflow_chromo.readers.tables import MAX_COLUMNS, MAX_ROWS, Row, Table, col
 from jobflow_chromo.readers.text import read_text
 from jobflow_chromo.schemas.errors import InputError
 
+_UNREADABLE = "the record is not a valid structure"
+
 
 def read_molecules(path: str | Path) -> Table:
     """Read a file into a table with a ``smiles`` column.
@@ -55,5 +57,8 @@ def _sdf(path: Path) -> Table:
             if len(headings) > MAX_COLUMNS:
                 raise InputError(f"{path}: more than the limit of {MAX_COLUMNS:,} data items")
             records.append(cells)
-    rows = [Row(n, tuple(r.get(key, "") for key in headings)) for n, r in enumerate(records, 1)]
+    rows = [
+        Row(number, tuple(cells.get(key, "") for key in headings), "" if cells else _UNREADABLE)
+        for number, cells in enumerate(records, 1)
+    ]
     return _table(path, list(headings.values()), rows)

@@ -109,6 +109,7 @@ class Objective(Protocol):
     It may also have:
 
     - ``derived(properties)``, further properties to keep with each record, such as a score;
+    - ``needs``, the properties that it is computed from, if they are not those of `zone`;
     - ``gives_probability``, which is true if its acquisition function is the chance of a hit.
     """
 
