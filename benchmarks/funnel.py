@@ -142,13 +142,16 @@ def main() -> None:
         replay_votes(options.data / "spin_splitting_23_functionals.csv")
     space, window = ComplexSpace(read_ligands(LIGANDS), ["Co(III)"]), TargetWindow(**WINDOWS["dft"])
     maker = CampaignMaker(space, DFT, window, None, funnel=False, initial=10, generations=0)
-    records = run_campaign(maker, options.dir, options.workers).records
-    with open_store(options.dir) as store:
-        compare(records, store)
-        for leads in options.leads:
-            replay(records, window_for(records, leads), store)
+    try:
+        records = run_campaign(maker, options.dir, options.workers).records
+        with open_store(options.dir) as store:
+            compare(records, store)
+            for leads in options.leads:
+                replay(records, window_for(records, leads), store)
+    finally:
         if options.stored:
-            keep_calculations(store)
+            with open_store(options.dir) as store:
+                keep_calculations(store)
 
 
 if __name__ == "__main__":
