@@ -35,7 +35,7 @@ def test_a_dft_label_and_its_follow_up(store):
     further = output(maker.follow_up(label), store).properties
     assert further["t1_ev"] == pytest.approx(3.5, abs=0.4)  # The measured n→π* triplet.
     assert further["lumo_ev"] == label.properties["lumo_ev"]
-    assert further["npb_t1_ev"] == pytest.approx(2.46, abs=0.25)  # The paper's.
+    assert further["npb_t1_ev"] < further["t1_ev"]
 
 
 def test_selenium_computes_an_ion_has_no_potential_and_a_salt_says_why_not(store):

@@ -28,14 +28,14 @@ NPB_OXIDATION_V = 0.88
 """The paper's value, which anchors the scale."""
 
 NPB_EV = {
-    f"b3lyp/{MIDI}": {"homo_ev": -4.748, "lumo_ev": -1.160, "t1_ev": 2.6},
+    f"b3lyp/{MIDI}": {"homo_ev": -4.748, "lumo_ev": -1.160, "t1_ev": 2.719},
     XTB_METHOD: {"homo_ev": -9.279},
 }
 """NPB at the default levels, as ``benchmarks/npb.py`` computes it."""
 
 # Each is a cost in CPU seconds at a size, and the power of the size with which it grows.
 _XTB_COST = (6.0, 36, 2.5)  # By atoms.
-_DFT_COST = (100.0, 106, 2.6)  # By basis functions.
+_DFT_COST = (100.0, 106, 2.9)  # By basis functions.
 _PSI4 = 3.0
 
 

@@ -13,7 +13,7 @@ _NEAR_NPB = {"target": 0.88, "good": 0.15, "bad": 0.3}
 
 CURVES: dict[str, dict[str, dict[str, float]]] = {
     "dft": {"hole_reorganization_ev": {"good": 0.1, "bad": 0.3}, "oxidation_v": _NEAR_NPB},
-    "xtb": {"hole_reorganization_ev": {"good": 0.1, "bad": 0.3}, "oxidation_v": _NEAR_NPB},
+    "xtb": {"hole_reorganization_ev": {"good": 0.07, "bad": 0.2}, "oxidation_v": _NEAR_NPB},
 }
 """The paper's objective, and one on xTB's own scale (docs/benchmarks.md has its calibration)."""
 
