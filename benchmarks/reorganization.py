@@ -1,40 +1,66 @@
 """Check the hole-transport evaluator: between the engines, and at the xTB level on OCELOT.
 
-    python benchmarks/reorganization.py --dir DIR [--engines pyscf psi4 xtb] [--data DIR]
+    python benchmarks/reorganization.py --dir DIR [--engines pyscf psi4 warm-psi4 xtb] [--data DIR]
 
 Running it again resumes.
 """
 
 import argparse
+from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
-from jobflow import run_locally
+from jobflow import Flow, Maker, run_locally
+from pymatgen.core import Molecule
 
 from jobflow_chromo import (
     CampaignMaker,
     Desirability,
     HoleTransportMaker,
+    OptimizeMaker,
+    ReorganizationMaker,
     TableSpace,
     candidate_rows,
+    embed_smiles,
     open_store,
     run_campaign,
 )
+from jobflow_chromo.jobs.ground_state import XTBGeometryMaker
 from jobflow_chromo.presets.hole_transport import CURVES
+from jobflow_chromo.schemas.levels import MIDI
 
 ACENES = {"naphthalene": "c1ccc2ccccc2c1", "anthracene": "c1ccc2cc3ccccc3cc2c1"}
 
 
-def acenes(engines: list[str], folder: Path) -> None:
+@dataclass
+class WarmPsi4(Maker):
+    """Optimises with Psi4 from PySCF's minimum, which saves most of its steps."""
+
+    name: str = "psi4 after pyscf"
+
+    def make(self, molecule: Molecule) -> Flow:
+        """Make the Flow."""
+        first = OptimizeMaker(basis=MIDI).make(molecule)
+        second = OptimizeMaker(engine="psi4", basis=MIDI).make(first.output)
+        return Flow([first, second], second.output)
+
+
+def acenes(engines: list[str], names: list[str], folder: Path) -> None:
     """Print each engine's numbers, from its own geometries."""
     with open_store(folder) as store:
-        for engine in engines:
-            for name, smiles in ACENES.items():
-                flow = (maker := HoleTransportMaker(engine=engine)).make(smiles)
-                run_locally(flow, store=store, log=False, raise_immediately=True)
-                found = flow.output.resolve(store)
-                cost = f"{found.cpu_s:.0f} CPU s, estimated {maker.expected_cpu_s(smiles)[1]:.0f}"
-                print(name, engine, found.properties, found.reason, cost, flush=True)
+        for engine, name in product(engines, names):
+            if engine == "warm-psi4":
+                start = XTBGeometryMaker().make(embed_smiles(ACENES[name]))
+                maker = ReorganizationMaker(engine="psi4", basis=MIDI, optimize_maker=WarmPsi4())
+                flow = Flow([start, last := maker.make(start.output)], last.output)
+            else:
+                flow = HoleTransportMaker(engine=engine).make(ACENES[name])
+            run_locally(flow, store=store, log=False, raise_immediately=True)
+            found = flow.output.resolve(store)
+            numbers = getattr(found, "properties", None) or dict(found)
+            shown = {key: numbers.get(key) for key in ("hole_reorganization_ev", "homo_ev")}
+            print(name, engine, shown, f"{found.cpu_s:.0f} CPU s", flush=True)
 
 
 def sample(table: Path, folder: Path, workers: int | None) -> None:
@@ -57,11 +83,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--dir", type=Path, required=True)
     parser.add_argument("--engines", nargs="*", default=["pyscf", "psi4", "xtb"])
+    parser.add_argument("--acenes", nargs="*", choices=ACENES, default=list(ACENES))
     parser.add_argument("--data", type=Path, help="holds ocelot.csv")
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
     options.dir.mkdir(parents=True, exist_ok=True)
-    acenes(options.engines, options.dir)
+    acenes(options.engines, options.acenes, options.dir)
     if options.data:
         sample(options.data / "ocelot.csv", options.dir / "sample", options.workers)
 
