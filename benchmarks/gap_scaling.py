@@ -10,7 +10,7 @@ import time
 from jobflow import run_locally
 
 from jobflow_chromo import DeltaSCFMaker, read_structure
-from jobflow_chromo.flows.chromophore_cost import count_functions
+from jobflow_chromo.flows.cost import count_functions
 from jobflow_chromo.jobs.ground_state import XTBGeometryMaker
 
 IRON_BIPYRIDINE = (

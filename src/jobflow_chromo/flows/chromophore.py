@@ -15,6 +15,7 @@ from jobflow_chromo.engines.base import Engine
 from jobflow_chromo.engines.choice import get_engine
 from jobflow_chromo.engines.xtb import XTB
 from jobflow_chromo.flows.chromophore_cost import atoms_of, dft_cpu_s, xtb_cpu_s
+from jobflow_chromo.flows.follow_up import reported, singlet_of
 from jobflow_chromo.flows.protocol import calculations
 from jobflow_chromo.flows.spin_splitting import compare_spins
 from jobflow_chromo.jobs.base import CalculationMaker
@@ -321,12 +322,8 @@ class ChromophoreMaker(ConsensusMaker):
 
     def follow_up(self, evaluation: Evaluation) -> Flow:
         """Make the Flow that runs TDDFT on a lead's singlet. The output is an `Evaluation`."""
-        if not evaluation.details.get("xyz"):
-            raise InputError("The evaluation has no geometry to follow up.")
-        molecule = Molecule.from_str(evaluation.details["xyz"], fmt="xyz")
-        molecule.set_charge_and_spin(evaluation.details["charge"], SINGLET)
         maker = self.tddft_maker or TDDFTMaker(basis="def2-tzvp", solvent="water")
-        excited = maker.make(molecule)
+        excited = maker.make(singlet_of(evaluation))
         last = report_excitations(excited.output)
         return Flow([excited, last], last.output, f"{self.name} follow-up")
 
@@ -347,17 +344,12 @@ def require_d6(metal: str) -> None:
 def report_excitations(document: TDDFTDoc | None) -> Evaluation:
     """Turn a lead's excitations into an `Evaluation`."""
     document = document or TDDFTDoc()
-    failure = first_failure([document])
-    return Evaluation(
-        status="failed" if failure else "ok",
-        reason=failure.message if failure else "",
-        level=document.level,
-        confirmed=True,
+    return reported(
+        document,
         properties={
             "verified": document.verified,
             "true_mlct": document.true_mlct,
             "lowest_excitation_ev": min((s.energy_ev for s in document.excitations), default=None),
         },
-        cpu_s=document.cpu_s,
         details=document.model_dump(include={"excitations", "spectrum", "remedies"}),
     )

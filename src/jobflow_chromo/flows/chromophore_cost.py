@@ -3,8 +3,8 @@
 from rdkit import Chem
 
 from jobflow_chromo.chem.complexes import Complex
-from jobflow_chromo.chem.elements import ATOMIC_NUMBERS, parse_metal
-from jobflow_chromo.schemas.levels import basis_by_element, is_cartesian
+from jobflow_chromo.chem.elements import parse_metal
+from jobflow_chromo.flows.cost import PSI4_FACTOR, count_functions, scaled
 
 # Each is a cost in CPU seconds at a size, and the power of the size with which it grows.
 _XTB_LABEL = (3.5, 46, 2.0)  # By atoms.
@@ -16,7 +16,6 @@ _R_ND = 0.22
 _QUINTET = 0.75
 _FURTHER_FUNCTIONAL = 0.5
 _OPTIMIZATIONS = 9.0
-_PSI4 = 6.0
 
 
 def atoms_of(smiles: str) -> list[str]:
@@ -36,29 +35,10 @@ def dft_cpu_s(
     symbols: list[str], basis: str, functionals: int, optimized: bool, engine: str
 ) -> tuple[float, float]:
     """Return the cost of a funnel's first screens, and that of a whole label."""
-    unit = scaled(_B3LYP_GAP, count_functions(symbols, basis)) * (_PSI4 if engine == "psi4" else 1)
+    unit = scaled(_B3LYP_GAP, count_functions(symbols, basis)) * (
+        PSI4_FACTOR if engine == "psi4" else 1
+    )
     unit *= scaled(_GRID_AND_FIT, len(symbols) - symbols.count("H"))
     screens = xtb_cpu_s(symbols) + unit * (1 + _R_ND)
     rest = _QUINTET + _FURTHER_FUNCTIONAL * (functionals - 1) + _OPTIMIZATIONS * optimized
     return screens, screens + unit * rest
-
-
-def count_functions(symbols: list[str], basis: str) -> int:
-    """Count a molecule's basis functions."""
-    from pyscf import gto
-
-    from jobflow_chromo.engines.pyscf.basis import load_basis
-
-    names = basis_by_element(basis, {symbol: ATOMIC_NUMBERS[symbol] for symbol in symbols})
-    return gto.M(
-        atom=[(symbol, (place, 0, 0)) for place, symbol in enumerate(symbols)],
-        basis={symbol: load_basis(name, symbol)[0] for symbol, name in names.items()},
-        cart=is_cartesian(basis),
-        spin=None,
-    ).nao
-
-
-def scaled(law: tuple[float, float, float], size: int) -> float:
-    """Apply a law: the seconds at a size, that size, and the power of the size."""
-    seconds, at_size, power = law
-    return seconds * (size / at_size) ** power

@@ -12,7 +12,8 @@ from jobflow_chromo.chem.organic import canonical
 from jobflow_chromo.chem.structures import embed_smiles
 from jobflow_chromo.engines.choice import get_engine
 from jobflow_chromo.flows.charge_transfer import ReorganizationMaker
-from jobflow_chromo.flows.chromophore_cost import count_functions, scaled
+from jobflow_chromo.flows.cost import PSI4_FACTOR, count_functions, scaled
+from jobflow_chromo.flows.follow_up import reported, singlet_of
 from jobflow_chromo.jobs.geometry import PASS_FAILURES_ON, Source, first_failure, to_xyz, totals
 from jobflow_chromo.jobs.ground_state import XTBGeometryMaker
 from jobflow_chromo.jobs.tddft import TDDFTMaker
@@ -36,7 +37,6 @@ NPB_EV = {
 # Each is a cost in CPU seconds at a size, and the power of the size with which it grows.
 _XTB_COST = (6.0, 36, 2.5)  # By atoms.
 _DFT_COST = (100.0, 106, 2.9)  # By basis functions.
-_PSI4 = 3.0
 
 
 @dataclass
@@ -106,7 +106,7 @@ class HoleTransportMaker(TheoryMaker):
         cost = scaled(_XTB_COST, len(symbols))
         if self._is_dft:
             cost = scaled(_DFT_COST, count_functions(symbols, str(self.basis_name)))
-            cost *= _PSI4 if self.program.name == "psi4" else 1
+            cost *= PSI4_FACTOR if self.program.name == "psi4" else 1
         return cost, cost
 
     def make(self, smiles: str | Molecule) -> Flow:
@@ -159,8 +159,7 @@ class HoleTransportMaker(TheoryMaker):
 
     def follow_up(self, evaluation: Evaluation) -> Flow:
         """Make the Flow that gives a lead's LUMO and T1, each beside NPB's where that is known."""
-        molecule = Molecule.from_str(evaluation.details["xyz"], fmt="xyz")
-        molecule.set_charge_and_spin(evaluation.details["charge"], 1)
+        molecule = singlet_of(evaluation)
         level = {"functional": self.functional_names[0], "basis": self.basis_name}
         triplet = self.derive(TDDFTMaker, states=1, triplets=True, **level).make(molecule)
         last = self.beside_npb(triplet.output, evaluation.properties["lumo_ev"])
@@ -170,19 +169,14 @@ class HoleTransportMaker(TheoryMaker):
     def beside_npb(self, triplet: TDDFTDoc | None, lumo_ev: float) -> Evaluation:
         """Turn a lead's vertical triplet into an `Evaluation`."""
         triplet, npb = triplet or TDDFTDoc(), NPB_EV.get(self.level_of_theory, {})
-        failure = first_failure([triplet])
-        return Evaluation(
-            status="failed" if failure else "ok",
-            reason=failure.message if failure else "",
-            level=triplet.level,
-            confirmed=True,
+        return reported(
+            triplet,
             properties={
                 "lumo_ev": lumo_ev,
                 "npb_lumo_ev": npb.get("lumo_ev"),
                 "t1_ev": min((state.energy_ev for state in triplet.excitations), default=None),
                 "npb_t1_ev": npb.get("t1_ev"),
             },
-            cpu_s=triplet.cpu_s,
         )
 
 

@@ -43,7 +43,7 @@ def _smi_rows(path: Path) -> list[Row]:
 
 def _sdf(path: Path) -> Table:
     supplier, records = Chem.SDMolSupplier(), []
-    supplier.SetData(read_text(path).replace("\r\n", "\n").rstrip() + "\n\n")
+    supplier.SetData("\n".join([*read_text(path).rstrip().splitlines(), "\n"]))
     headings = {"smiles": "smiles", "name": "name"}
     with rdBase.BlockLogs():
         for mol in supplier:
