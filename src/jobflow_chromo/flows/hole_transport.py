@@ -36,7 +36,8 @@ NPB_EV = {
 
 # Each is a cost in CPU seconds at a size, and the power of the size with which it grows.
 _XTB_COST = (6.0, 36, 2.5)  # By atoms.
-_DFT_COST = (100.0, 106, 2.9)  # By basis functions.
+_DFT_COST = (80.0, 106, 3.0)  # By basis functions.
+_DFT_START_S = 35.0
 
 
 @dataclass
@@ -105,7 +106,7 @@ class HoleTransportMaker(TheoryMaker):
         symbols = [atom.GetSymbol() for atom in Chem.AddHs(Chem.MolFromSmiles(smiles)).GetAtoms()]
         cost = scaled(_XTB_COST, len(symbols))
         if self._is_dft:
-            cost = scaled(_DFT_COST, count_functions(symbols, str(self.basis_name)))
+            cost = _DFT_START_S + scaled(_DFT_COST, count_functions(symbols, str(self.basis_name)))
             cost *= PSI4_FACTOR if self.program.name == "psi4" else 1
         return cost, cost
 

@@ -155,9 +155,9 @@ class RGroupSpace(MoleculeSpace):
         order = np.argsort(sizes, kind="stable")
         extra = sizes[order] - sizes.min()
         rooms = {
-            place: room
+            place: free
             for place, core in enumerate(self.cores)
-            if (room := self.max_heavy_atoms - core.heavy_atoms - sum(core.sites) * sizes.min())
+            if (free := self.max_heavy_atoms - core.heavy_atoms - sum(core.sites) * sizes.min())
             >= 0
         }
         codes: list[int] = []
