@@ -145,15 +145,17 @@ class ReorganizationMaker(_IonsMaker):
         fields = self._shared_fields(
             [neutral, *(p for ps in others.values() for p in ps)], [*earlier, *spent]
         )
+        # Geometries from another level are no minima at this one, so a half may well be negative.
+        least = -_NOISE_EV if self.level_on_geometries == self.level_of_theory else -math.inf
         for name, (vertical_ion, ion, strained) in others.items():
             ion_half, neutral_half = _gap_ev(vertical_ion, ion), _gap_ev(strained, neutral)
             if ion_half is None or neutral_half is None:
                 continue
-            if neutral_half < -_NOISE_EV and len(earlier) < _RESTARTS:
+            if neutral_half < least and len(earlier) < _RESTARTS:
                 cost = totals(spent)
                 cost["remedies"].append(f"started again from the conformer of the {name}")
                 return Response(replace=self._flow(strained, [*earlier, MoleculeDoc(**cost)]))
-            if min(ion_half, neutral_half) < -_NOISE_EV:
+            if min(ion_half, neutral_half) < least:
                 message = f"A half of the {name}'s λ is negative: a geometry missed its minimum."
                 fields["failure"] = Failure(kind="bad_geometry", message=message)
                 continue
