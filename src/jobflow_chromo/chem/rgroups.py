@@ -26,18 +26,9 @@ _KEEP_H.removeHs, _ALL_H.removeDefiningBondStereo = False, True
 
 
 @dataclass(frozen=True)
-class Group(MSONable):
-    """A substituent: a SMILES with one ``*`` where it is attached. ``*[H]`` leaves a site bare."""
-
+class _Fragment(MSONable):
     smiles: str
     name: str = ""
-
-    def __post_init__(self) -> None:
-        mol, sites = _with_sites(self.smiles)
-        if len(sites) != 1:
-            raise InputError(f"a group needs one attachment point (*), and this has {len(sites)}")
-        sites[0].SetAtomMapNum(0)
-        object.__setattr__(self, "smiles", Chem.MolToSmiles(mol))
 
     @cached_property
     def heavy_atoms(self) -> int:
@@ -46,15 +37,24 @@ class Group(MSONable):
 
 
 @dataclass(frozen=True)
-class Core(MSONable):
+class Group(_Fragment):
+    """A substituent: a SMILES with one ``*`` where it is attached. ``*[H]`` leaves a site bare."""
+
+    def __post_init__(self) -> None:
+        mol, sites = _with_sites(self.smiles)
+        if len(sites) != 1:
+            raise InputError(f"a group needs one attachment point (*), and this has {len(sites)}")
+        sites[0].SetAtomMapNum(0)
+        object.__setattr__(self, "smiles", Chem.MolToSmiles(mol))
+
+
+@dataclass(frozen=True)
+class Core(_Fragment):
     """A scaffold: a SMILES with a ``*`` at each site.
 
     Sites that are equivalent by symmetry, or have the same label as in ``[*:1]``, are of one kind
     and get the same group. `smiles` comes back with each site labelled by its kind, from 1.
     """
-
-    smiles: str
-    name: str = ""
 
     def __post_init__(self) -> None:
         mol, sites = _with_sites(self.smiles)
@@ -78,11 +78,6 @@ class Core(MSONable):
     def sites(self) -> list[int]:
         """The number of sites of each kind."""
         return list(np.bincount([int(kind) for kind in _SITE.findall(self.smiles)])[1:].tolist())
-
-    @cached_property
-    def heavy_atoms(self) -> int:
-        """The number of atoms other than hydrogen."""
-        return int(Chem.MolFromSmiles(self.smiles).GetNumHeavyAtoms())
 
     def parts(self, groups: Sequence[Group]) -> str:
         """Write the core and a copy of its kind's group for each site, for `products`."""

@@ -19,7 +19,7 @@ from jobflow_chromo.chem.descriptors import complex_eracs
 from jobflow_chromo.chem.elements import metal_name, parse_metal
 from jobflow_chromo.chem.eracs import ERAC_NAMES, EracTable
 from jobflow_chromo.chem.ligands import Ligand
-from jobflow_chromo.schemas.errors import InputError
+from jobflow_chromo.learn.parts import require_distinct
 from jobflow_chromo.schemas.records import Candidate
 
 
@@ -42,12 +42,7 @@ class ComplexSpace(MSONable):
         self.ligands = tuple(self.ligands)
         metals = [self.metals] if isinstance(self.metals, str) else self.metals
         self.metals = tuple(metal_name(*parse_metal(metal)) for metal in metals)
-        for kind, members in (("metal", self.metals), ("ligand", self.ligands)):
-            if not members:
-                raise InputError(f"a space of complexes needs at least one {kind}")
-            [(member, count)] = Counter[object](members).most_common(1)
-            if count > 1:
-                raise InputError(f"the {kind} {member} is listed more than once")
+        require_distinct("a space of complexes", metal=self.metals, ligand=self.ligands)
 
     def __len__(self) -> int:
         return len(self.metals) * len(self.ligands) ** 2

@@ -1,8 +1,9 @@
 """What the spaces of whole molecules share: their features, and how a molecule is found."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from monty.json import MSONable
@@ -28,6 +29,10 @@ class MoleculeSpace(MSONable):
     def __post_init__(self) -> None:
         if self.descriptors not in _FEATURES:
             raise InputError(f"descriptors is {self.descriptors!r}: choose 'orbitals' or 'paper'")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the list behind when a job is copied or sent to a worker."""
+        return {one.name: getattr(self, one.name) for one in fields(self)}  # type: ignore[arg-type]
 
     @property
     def indices(self) -> Mapping[str, int]:

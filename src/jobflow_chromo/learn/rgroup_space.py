@@ -3,10 +3,9 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +14,7 @@ from jobflow_chromo.chem.organic import MAX_HEAVY_ATOMS, canonical, most_diverse
 from jobflow_chromo.chem.rgroups import Core, Group, products, read_cores, read_groups
 from jobflow_chromo.learn.chunk_cache import ChunkCache
 from jobflow_chromo.learn.molecule_space import Descriptors, MoleculeSpace
+from jobflow_chromo.learn.parts import require_distinct
 from jobflow_chromo.schemas.errors import InputError
 from jobflow_chromo.schemas.records import Candidate
 
@@ -55,21 +55,13 @@ class RGroupSpace(MoleculeSpace):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for kind, members in (("core", self.cores), ("group", self.groups)):
-            if not members:
-                raise InputError(f"an R-group space needs at least one {kind}")
-            [(smiles, count)] = Counter(member.smiles for member in members).most_common(1)
-            if count > 1:
-                raise InputError(f"the {kind} {smiles} is listed more than once")
+        cores, groups = ([one.smiles for one in parts] for parts in (self.cores, self.groups))
+        require_distinct("an R-group space", core=cores, group=groups)
         if self._starts[-1] > _MOST_COMBINATIONS:
             raise InputError(f"more than the limit of {_MOST_COMBINATIONS:.1e} combinations")
         for name, most in (("diverse", MOST_DIVERSE), ("max_heavy_atoms", MAX_HEAVY_ATOMS)):
             if (value := getattr(self, name)) is not None and not 1 <= value <= most:
                 raise InputError(f"{name} is {value}, but must be between 1 and {most:,}")
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Leave the list behind when a job is copied or sent to a worker."""
-        return {one.name: getattr(self, one.name) for one in fields(self)}
 
     def __repr__(self) -> str:
         return f"RGroupSpace({len(self.cores)} cores, {len(self.groups)} groups)"

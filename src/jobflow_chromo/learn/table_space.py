@@ -117,10 +117,6 @@ class TableSpace(MoleculeSpace):
                 "%s: %d left out (%s)", self.location, len(self.rejected), "; ".join(shown)
             )
 
-    def __getstate__(self) -> dict[str, str]:
-        """Leave the list behind when a job is copied or sent to a worker."""
-        return {name: getattr(self, name) for name in ("location", "descriptors", "digest")}
-
     @cached_property
     def _listing(self) -> Listing:
         return listing(self.location, digest=self.digest)
