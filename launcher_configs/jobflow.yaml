@@ -1,5 +1,4 @@
-# Where jobs keep their results. Every worker needs this file: name it in JOBFLOW_CONFIG_FILE.
-# Without it each job gets an empty store in memory, and a campaign can't see its own history.
+# Where jobs keep their results. The machine that submits and every worker need the same store.
 JOB_STORE:
   docs_store:
     type: MongoStore
@@ -7,11 +6,20 @@ JOB_STORE:
     port: 27017
     database: chromo
     collection_name: outputs
+    # username: me
+    # password: ...
+    mongoclient_kwargs:
+      serverSelectionTimeoutMS: 600000  # A worker waits out a restart of the server.
+      journal: true  # A result counts as stored once it is on the server's disk.
   additional_stores:
-    # For outputs past MongoDB's limit of 16 MB a document.
+    # For what may pass MongoDB's 16 MB a document: a campaign's tables, and saved orbitals.
     data:
       type: GridFSStore
       host: 127.0.0.1
       port: 27017
       database: chromo
       collection_name: blobs
+      # username: me
+      # password: ...
+      mongoclient_kwargs:
+        serverSelectionTimeoutMS: 600000

@@ -48,6 +48,12 @@ from .presets.campaign_file import read_campaign as read_campaign
 from .report.page import write_report as write_report
 from .report.table import candidate_rows as candidate_rows
 from .report.table import generation_rows as generation_rows
+from .runners.cluster import fetch_campaign as fetch_campaign
+from .runners.cluster import pause_campaign as pause_campaign
+from .runners.cluster import recover_campaign as recover_campaign
+from .runners.cluster import submit_campaign as submit_campaign
+from .runners.failures import retry_failed as retry_failed
+from .runners.failures import write_logs as write_logs
 from .runners.folder import load_campaign as load_campaign
 from .runners.folder import open_store as open_store
 from .runners.local import run_campaign as run_campaign

@@ -127,4 +127,4 @@ def test_a_campaign_of_a_later_format_is_refused(store):
 
 def test_a_worker_with_another_store_refuses_to_go_on(store):
     with pytest.raises(InputError, match="same JOB_STORE"):
-        campaign().acquire(1, []).run(store)
+        campaign().acquire("a turn", []).run(store)

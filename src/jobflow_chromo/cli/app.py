@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from jobflow_chromo.cli import campaign
+from jobflow_chromo.cli import campaign, cluster
 from jobflow_chromo.cli.calc import calc
 from jobflow_chromo.schemas.errors import InputError
 
@@ -20,10 +20,16 @@ for command in (
     campaign.space,
     campaign.estimate,
     campaign.run,
+    cluster.submit,
     campaign.status,
     campaign.export,
     campaign.ask,
     campaign.report,
+    campaign.logs,
+    campaign.retry,
+    cluster.recover,
+    cluster.pause,
+    cluster.fetch,
     calc,
 ):
     app.command()(command)

@@ -55,6 +55,7 @@ def status(folder: Folder) -> None:
     """Show a campaign's progress."""
     from jobflow_chromo.report.table import generation_rows
     from jobflow_chromo.runners.folder import load_campaign
+    from jobflow_chromo.runners.mongo import Pointer
 
     campaign = load_campaign(folder)
     rows, header = generation_rows(campaign), campaign.header
@@ -68,6 +69,11 @@ def status(folder: Folder) -> None:
     if previews := [record.evaluation for record in campaign.previews if record.evaluation]:
         hours = sum(preview.cpu_s for preview in previews) / 3600
         print(f"Previews: {len(previews)}, in a further {hours:.3f} CPU-hours.")
+    if not header.finished and Pointer.read(folder):
+        from jobflow_chromo.runners.cluster import queue_of
+
+        with queue_of(folder) as (queue, _):
+            print(*queue.summary(), sep="\n", file=sys.stderr)
 
 
 def export(folder: Folder) -> None:
@@ -108,6 +114,23 @@ def report(folder: Folder) -> None:
     path = folder.resolve() / "report.html"
     write_report(load_campaign(folder), path)
     print(path)
+
+
+def logs(folder: Folder, candidate: Annotated[str, typer.Argument(metavar="ID")]) -> None:
+    """Unpack the inputs and logs of a candidate's calculations in DIR/logs, and print the path."""
+    from jobflow_chromo.runners.failures import write_logs
+
+    print(write_logs(folder, candidate))
+
+
+def retry(
+    folder: Folder,
+    ids: Annotated[list[str] | None, typer.Argument(help="By default all that failed.")] = None,
+) -> None:
+    """Make failed candidates pending. FireWorks then takes them up, or the next `run` does."""
+    from jobflow_chromo.runners.failures import retry_failed
+
+    print(f"Pending again: {len(retry_failed(folder, ids or ()))}.")
 
 
 def space(

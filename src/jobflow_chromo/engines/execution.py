@@ -1,25 +1,29 @@
 """Run one request in an engine's subprocess, under custodian."""
 
+import errno
 import logging
 import os
 import re
 import shutil
 import signal
 import subprocess
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
+import psutil
 from custodian.custodian import Custodian, CustodianError, ErrorHandler, Job
 
 from jobflow_chromo.chem.elements import ATOMIC_NUMBERS, covalent_radii_angstrom, metal_atoms
 from jobflow_chromo.chem.geometry_checks import check_positions
 from jobflow_chromo.engines.base import Engine
-from jobflow_chromo.engines.handlers import LADDERS, LadderHandler
+from jobflow_chromo.engines.handlers import LADDERS, LadderHandler, applied
+from jobflow_chromo.engines.periodic import every
+from jobflow_chromo.engines.scratch import Keeper, scratch_folder, tail, unzip, zip_logs, zip_state
 from jobflow_chromo.engines.settings import Settings
-from jobflow_chromo.engines.worker import INPUT_FILE, read_result, write_result
+from jobflow_chromo.engines.worker import INPUT_FILE, OUTPUT_FILE, read_result, write_result
 from jobflow_chromo.schemas.calculation import (
     Attempt,
     Failure,
@@ -39,6 +43,8 @@ _LOG_FILE = "worker.log"
 _NO_MEMORY = re.compile(
     r"MemoryError|bad_alloc|(cannot|unable to|error) allocat|memory allocation|failed to map", re.I
 )
+_NO_SPACE = re.compile(r"no space left on device|disk quota exceeded|error writing to file", re.I)
+_OF_A_MACHINE = ("killed", "out_of_memory", "out_of_time")
 
 # Remedies go into the result; without a handler, custodian would also print each as an error.
 logging.getLogger("custodian").addHandler(logging.NullHandler())
@@ -50,6 +56,7 @@ def run_request(
     attempt: Attempt | None = None,
     files_dir: Path = Path(),
     handlers: Sequence[ErrorHandler] | None = None,
+    keeper: Keeper | None = None,
 ) -> Result:
     """Run a calculation, with remedies for what goes wrong.
 
@@ -63,35 +70,56 @@ def run_request(
         Where to put the orbital files that the request asks for.
     handlers
         Custodian's handlers; by default a `LadderHandler` for each kind of failure.
+    keeper
+        Gets the logs and, at intervals and on an interruption, the state from which a later call
+        goes on.
 
     Returns
     -------
     Result
         With the remedies tried and the CPU time of all runs. A failure is in it, not raised.
     """
-    settings = Settings()
     job = worker_input(engine, request, attempt)
-    if settings.scratch_dir:
-        settings.scratch_dir.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="chromo-", dir=settings.scratch_dir) as scratch:
-        folder = Path(scratch).resolve()
+    # A semi-empirical run is short, and started afresh it gives the very same numbers.
+    state = keeper.state() if keeper and not engine.method else None
+    with scratch_folder(Settings().scratch_dir) as folder:
+        if state:
+            unzip(state, folder)
+        earlier = read_result(folder)
+        remedies = [name for name in earlier.remedies if not name.startswith(_OF_A_MACHINE)]
+        job.attempt = applied(remedies, job.attempt)
         (folder / INPUT_FILE).write_text(job.model_dump_json(), encoding="utf-8")
-        worker = _WorkerJob(engine)
-        custodian = Custodian(
-            [LadderHandler(kind) for kind in LADDERS] if handlers is None else list(handlers),
-            [worker],
-            max_errors=1 + sum(map(len, LADDERS.values())),
-            directory=str(folder),
-        )
-        with suppress(CustodianError):  # A handler gave up, and the result still has its failure.
-            custodian.run()
-        result = read_result(folder)
+        if handlers is None:
+            kinds = [name.partition(":")[0] for name in remedies]
+            handlers = [LadderHandler(kind, kinds.count(kind)) for kind in LADDERS]
+
+        def so_far() -> Result:
+            fixes = [fix for run in custodian.run_log for fix in run["corrections"]]
+            new = [f"{fix['errors'][0]}: {one}" for fix in fixes for one in fix["actions"] or ()]
+            totals = {"remedies": remedies + new, "cpu_s": earlier.cpu_s + worker.cpu_s}
+            return read_result(folder).model_copy(update=totals)
+
+        def save() -> None:
+            if keeper and not engine.method:
+                keeper.keep_logs(zip_logs(folder))
+                keeper.keep_state(zip_state(folder, so_far()))
+
+        worker = _WorkerJob(engine, save)
+        most = 1 + sum(map(len, LADDERS.values()))
+        custodian = Custodian(list(handlers), [worker], max_errors=most, directory=str(folder))
+        try:
+            with suppress(CustodianError):  # A handler gave up, and the result has its failure.
+                custodian.run()
+        except BaseException:
+            with suppress(Exception):  # The first error is the one to tell of.
+                save()
+            raise
+        result = so_far()
+        if keeper:
+            keeper.keep_logs(zip_logs(folder))
         for name in result.files:
             files_dir.mkdir(parents=True, exist_ok=True)
             shutil.move(folder / name, files_dir / name)
-    for fix in custodian.run_log[0]["corrections"]:
-        result.remedies += [f"{fix['errors'][0]}: {action}" for action in fix["actions"] or ()]
-    result.cpu_s = worker.cpu_s
     return result
 
 
@@ -113,8 +141,8 @@ def worker_input(engine: Engine, request: Request, attempt: Attempt | None = Non
 class _WorkerJob(Job):
     """One run of the worker, and the checks on its result that are the same for every engine."""
 
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
+    def __init__(self, engine: Engine, save: Callable[[], None]) -> None:
+        self.engine, self.save = engine, save
         self.cpu_s = 0.0
 
     def as_dict(self) -> dict[str, str]:
@@ -131,43 +159,60 @@ class _WorkerJob(Job):
         """Run the worker to its end. Waiting here, not in custodian, gives its CPU time."""
         folder = Path(directory)
         job = WorkerInput.model_validate_json((folder / INPUT_FILE).read_bytes())
-        write_result(folder, read_result(folder).model_copy(update={"finished": False}))
-        with (
-            (folder / _LOG_FILE).open("wb") as log,
-            subprocess.Popen(
-                self.engine.command(),
-                cwd=folder,
-                env=os.environ | self.engine.environment(job.attempt.threads),
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-            ) as process,
-        ):
-            try:
-                _, status, usage = os.wait4(process.pid, 0)
-            except BaseException:
-                process.kill()
-                raise
-            process.returncode = os.waitstatus_to_exitcode(status)
-        self.cpu_s += usage.ru_utime + usage.ru_stime
+        write_result(folder, start := read_result(folder).model_copy(update={"finished": False}))
+        with (folder / _LOG_FILE).open("ab") as log:
+            begin = log.tell()
+            returncode = self._wait(folder, job.attempt.threads, log)
+            words = tail(folder / _LOG_FILE, min(log.tell() - begin, 2000)).decode(errors="replace")
 
         result = read_result(folder)
         if not result.finished:
-            result.failure = _crash(process.returncode, folder / _LOG_FILE)
+            result = start if self.engine.method else result
+            result.failure = _crash(returncode, words.strip())
+        if result.failures() and _NO_SPACE.search(f"{words} {result.failures()}"):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         for point in result.points:
             point.failure = point.failure or _spin_contamination(point)
         result.failure = _lost_ligand(job.request, result) or result.failure
         write_result(folder, result)
 
+    def _wait(self, folder: Path, threads: int, log: BinaryIO) -> int:
+        spent_s, saved = self.cpu_s, (folder / OUTPUT_FILE).stat().st_mtime_ns
 
-def _crash(returncode: int, log: Path) -> Failure:
-    tail = log.read_bytes()[-2000:].decode(errors="replace").strip()
-    if _NO_MEMORY.search(tail):
+        def checkpoint() -> None:
+            nonlocal saved
+            if (stamp := (folder / OUTPUT_FILE).stat().st_mtime_ns) != saved:
+                with suppress(psutil.NoSuchProcess):
+                    self.cpu_s = spent_s + sum(psutil.Process(process.pid).cpu_times()[:4])
+                self.save()
+                saved = stamp
+
+        with subprocess.Popen(
+            self.engine.command(),
+            cwd=folder,
+            env=os.environ | self.engine.environment(threads),
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+        ) as process:
+            try:
+                with every(Settings().checkpoint_s, checkpoint):
+                    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+            finally:
+                os.kill(process.pid, signal.SIGKILL)  # Nothing to one that has ended.
+                _, status, usage = os.wait4(process.pid, 0)
+                process.returncode = os.waitstatus_to_exitcode(status)
+                self.cpu_s = spent_s + usage.ru_utime + usage.ru_stime
+        return process.returncode
+
+
+def _crash(returncode: int, last_words: str) -> Failure:
+    if _NO_MEMORY.search(last_words):
         return Failure(kind="out_of_memory", message="The worker ran out of memory.")
     if returncode < 0:
         message = f"The worker was ended by signal {-returncode} ({signal.strsignal(-returncode)})."
         return Failure(kind="killed", message=message)
-    last_line = tail.rpartition("\n")[2]
+    last_line = last_words.rpartition("\n")[2]
     message = f"The worker stopped with status {returncode}: {last_line}"
     return Failure(kind="engine_error", message=message)
 

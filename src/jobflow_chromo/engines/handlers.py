@@ -1,5 +1,6 @@
 """Custodian's handlers: for each kind of failure, a short ladder of remedies."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -72,21 +73,32 @@ LADDERS: dict[FailureKind, tuple[Remedy, ...]] = {
 }
 
 
-class LadderHandler(ErrorHandler):
-    """Answers one kind of failure with the next remedy of its ladder, until none is left."""
+def applied(remedies: Sequence[str], attempt: Attempt) -> Attempt:
+    """Apply again those of a result's remedies that are rungs of a ladder."""
+    rungs = {f"{kind}: {r.description}": r for kind, ladder in LADDERS.items() for r in ladder}
+    for name in remedies:
+        attempt = rungs[name].apply(attempt) if name in rungs else attempt
+    return attempt
 
-    def __init__(self, kind: FailureKind) -> None:
-        self.kind = kind
+
+class LadderHandler(ErrorHandler):
+    """Answers one kind of failure with the next remedy of its ladder, until none is left.
+
+    `used` counts the rungs that an interrupted run of the same calculation has climbed.
+    """
+
+    def __init__(self, kind: FailureKind, used: int = 0) -> None:
+        self.kind, self.used = kind, used
 
     def check(self, directory: str = "./") -> bool:
         """Say whether the result or one of its points has this failure, and a remedy is left."""
-        if self.n_applied_corrections == len(LADDERS[self.kind]):
+        if self.used + self.n_applied_corrections >= len(LADDERS[self.kind]):
             return False
         return any(failure.kind == self.kind for failure in read_result(Path(directory)).failures())
 
     def correct(self, directory: str = "./") -> dict[str, list[str]]:
         """Apply the next remedy to the worker's input."""
-        remedy = LADDERS[self.kind][self.n_applied_corrections]
+        remedy = LADDERS[self.kind][self.used + self.n_applied_corrections]
         path = Path(directory, INPUT_FILE)
         job = WorkerInput.model_validate_json(path.read_bytes())
         job.attempt = remedy.apply(job.attempt)

@@ -1,36 +1,36 @@
 """Settings of the machine, as opposed to those of the chemistry."""
 
-import os
 from pathlib import Path
 
 from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from jobflow_chromo.engines import allocation
 from jobflow_chromo.schemas.errors import InputError
-
-
-def usable_cores() -> int:
-    """Count the cores that this process may run on."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 class Settings(BaseSettings):
     """What a calculation may use, from ``CHROMO_*`` variables on the machine that runs it.
 
-    None of them changes a result.
+    In a SLURM job the defaults are those of its allocation. None of them changes a result.
     """
 
     model_config = SettingsConfigDict(env_prefix="CHROMO_", env_ignore_empty=True)
 
-    threads: int = Field(default_factory=usable_cores, ge=1, description="For one calculation.")
-    memory_gb: float = Field(4.0, gt=0, description="For one calculation.")
+    threads: int = Field(default_factory=allocation.usable_cores, ge=1)
+    memory_gb: float = Field(default_factory=lambda: allocation.engine_memory_gb() or 4.0, gt=0)
     scratch_dir: Path | None = Field(None, description="By default the system's temporary folder.")
     psi4_python: Path | None = Field(None, description="A Python that can import Psi4.")
     wall_time_s: float | None = Field(
         None, gt=0, description="For one run of an optimisation, which is then continued."
     )
+    end_time: float | None = Field(
+        default_factory=allocation.end_time,
+        allow_inf_nan=False,
+        description="When this process will be killed, in seconds since 1970.",
+    )
+    checkpoint_s: float = Field(300.0, gt=0, description="Between saves of a running calculation.")
+    heartbeat_s: float = Field(30.0, gt=0, description="Between a Firework's signs of life.")
 
     def __init__(self, **values: object) -> None:
         try:

@@ -10,14 +10,15 @@ import numpy as np
 from jobflow import CURRENT_JOB, Flow, Job, Maker, Response, job
 from monty.json import jsanitize
 
-from jobflow_chromo.jobs.evaluation import CAMPAIGN_JOB, LOST, EvaluationMaker
+from jobflow_chromo.jobs.evaluation import ACQUISITION, campaign_job
+from jobflow_chromo.jobs.interruption import continued
 from jobflow_chromo.jobs.ledger import Ledger, require_same_recipe
 from jobflow_chromo.learn.course import MOST_GENERATIONS, Stage, Stop
-from jobflow_chromo.learn.earlier import as_records, check_results
+from jobflow_chromo.learn.earlier import check_results
 from jobflow_chromo.learn.preview import Preview
-from jobflow_chromo.learn.proxies import Proxy, limits
+from jobflow_chromo.learn.proxies import Proxy
 from jobflow_chromo.learn.surrogates import GPSurrogate
-from jobflow_chromo.schemas.campaign import Campaign, CampaignHeader, Generation, Record
+from jobflow_chromo.schemas.campaign import Campaign, CampaignHeader, Turn
 from jobflow_chromo.schemas.errors import InputError
 from jobflow_chromo.schemas.protocols import Evaluator, Objective, Space, Surrogate
 
@@ -31,7 +32,6 @@ LIMITS = {
     "candidate_hours": (1e-6, 10_000),
 }
 _COST_SAMPLE = 100
-_PREVIEW_HOURS = 1.0
 _PARTS = ("space", "evaluator", "objective", "surrogate", "preview")
 _RECIPE = (*_PARTS, "funnel", "initial", "batch", "shortlist", "seed")
 
@@ -75,7 +75,7 @@ class CampaignMaker(Maker):
     pack
         How many candidates share one job. 0 leaves the evaluator's jobs separate.
     candidate_hours
-        The wall time after which a packed candidate is recorded as failed.
+        The wall time, of all its jobs, after which a candidate is recorded as failed.
     campaign_id
         Its name in the store. By default a digest of the settings from `space` to `earlier`,
         without the numbers of generations.
@@ -109,7 +109,7 @@ class CampaignMaker(Maker):
 
     def make(self) -> Flow:
         """Make the Flow. It starts as one job, whose output names the campaign."""
-        first = self._acquisition(0, [])
+        first = self._acquisition(None, [])
         return Flow([first], first.output, name=self.name)
 
     @property
@@ -181,102 +181,34 @@ class CampaignMaker(Maker):
             require_same_recipe(campaign.header.recipe, self._recipe())
         return Planner(self, campaign).predict(smiles)
 
-    @job(config=CAMPAIGN_JOB)
-    def acquire(self, number: int, parents: list[Any], previewed: bool = False) -> Response:
-        """Add generation `number` and the next acquisition or, after the last, the follow-ups.
+    @job(config=campaign_job(ACQUISITION))
+    @continued
+    def acquire(self, token: str | None, parents: list[Any]) -> Response:
+        """Add the jobs that the campaign needs next, and then this one again; or finish it.
 
-        `parents` only makes this job wait: the history is read from the store. If there are
-        previews to make, it adds those first, and then itself again.
+        `token` names the turn that this job closes; None starts or resumes the campaign. `parents`
+        only makes it wait: the history is read from the store.
         """
-        ledger = Ledger(CURRENT_JOB.store, self.id)
-        maker = EvaluationMaker(
-            ledger.campaign_id, self.evaluator, self.objective, self.pack, self.candidate_hours
-        )
-        if number == 0:
+        from jobflow_chromo.flows.agenda import Agenda, TurnIsOver
+
+        ledger, output = Ledger(CURRENT_JOB.store, self.id), {"campaign_id": self.id}
+        if token is None:
             ledger.open(self.header())
-        elif previous := ledger.generation(number - 1):
-            for record in ledger.records([previous]):
-                if record.evaluation is None:
-                    maker.store_outcome(ledger.store, record, LOST)
-        else:
-            raise InputError(
-                "this worker's store doesn't hold the campaign: every worker needs the same "
-                "JOB_STORE in its jobflow.yaml"
-            )
+            ledger.set_turn(first := Turn())
+            token = first.token
+        try:
+            turn, work = Agenda(self, ledger, token).advance()
+        except TurnIsOver:
+            return Response(output)
+        if not work:
+            return Response(output)
+        del CURRENT_JOB.job.hosts[:-1]  # Or each generation's jobs would list all earlier Flows.
+        return Response(output, addition=Flow([*work, self._acquisition(turn.token, work)]))
 
-        output = {"campaign_id": ledger.campaign_id, "generation": number}
-        if not previewed and (previews := self._previews(number, ledger)):
-            return Response(
-                output, addition=Flow([*previews, self._acquisition(number, previews, True)])
-            )
-
-        generation = ledger.generation(number) or self._next_generation(ledger)
-        if isinstance(generation, str):
-            work = maker.make(self._to_follow_up(ledger.records()))
-            after = self.finish([part.output for part in work], generation)
-            after.name = "finish"
-        else:
-            if pending := [r for r in ledger.records([generation]) if r.evaluation is None]:
-                maker.evaluator = self._evaluator(number, ledger)
-            work = maker.make(pending)
-            after = self._acquisition(number + 1, work)
-        return Response(output, addition=Flow([*work, after]))
-
-    @job(config=CAMPAIGN_JOB)
-    def finish(self, parents: list[Any], stopped: str) -> dict[str, str]:
-        """Mark the campaign as finished, once the follow-ups are in."""
-        Ledger(CURRENT_JOB.store, self.id).finish(stopped)
-        return {"campaign_id": self.id}
-
-    def _acquisition(self, number: int, parents: list[Flow | Job], previewed: bool = False) -> Job:
-        acquisition = self.acquire(number, [parent.output for parent in parents], previewed)
-        acquisition.name = f"acquire generation {number}"
+    def _acquisition(self, token: str | None, parents: list[Flow | Job]) -> Job:
+        acquisition = self.acquire(token, [parent.output for parent in parents])
+        acquisition.name = "acquire"
         return acquisition
-
-    def _previews(self, number: int, ledger: Ledger) -> list[Flow | Job]:
-        """Choose and store a generation's shortlist, and make the jobs that it still needs."""
-        from jobflow_chromo.flows.planning import Planner
-
-        if not (self.preview and self.surrogate) or ledger.generation(number):
-            return []
-        previews = ledger.previews
-        if (shortlist := previews.generation(number)) is None:
-            if (shortlist := Planner(self, ledger.campaign()).shortlist()) is None:
-                return []
-            previews.add_generation(shortlist)
-        maker = EvaluationMaker(
-            previews.campaign_id,
-            self.preview.evaluator,
-            self.objective,
-            self.preview.pack,
-            _PREVIEW_HOURS,
-            "preview",
-        )
-        return maker.make([r for r in previews.records([shortlist]) if r.evaluation is None])
-
-    def _evaluator(self, number: int, ledger: Ledger) -> Evaluator:
-        """Return a generation's evaluator: a funnel's margins come from earlier ones alone."""
-        if not (self.funnel and hasattr(self.evaluator, "with_limits")):
-            return self.evaluator
-        records = [*as_records(self.earlier), *ledger.records()]
-        earlier = [record.properties for record in records if record.generation < number]
-        return self.evaluator.with_limits(limits(self.objective.zone, self.proxies, earlier))
-
-    def _next_generation(self, ledger: Ledger) -> Generation | str:
-        """Pick and store a generation or, if there is none, say why the campaign ends early."""
-        from jobflow_chromo.flows.planning import Planner
-
-        generation = Planner(self, ledger.campaign()).next_generation()
-        if isinstance(generation, Generation):
-            ledger.add_generation(generation)
-        return generation
-
-    def _to_follow_up(self, records: list[Record]) -> list[Record]:
-        leads = [record for record in records if record.lead]
-        if not leads or not hasattr(self.evaluator, "follow_up"):
-            return []
-        best = self.objective.best([lead.properties for lead in leads])
-        return [leads[place] for place in best if leads[place].follow_up is None]
 
     def _recipe(self) -> dict[str, Any]:
         parts = jsanitize({name: getattr(self, name) for name in _RECIPE}, strict=True)

@@ -1,5 +1,6 @@
 """What all calculation jobs share: the checks, the cache, and failures as documents."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -20,6 +21,8 @@ from jobflow_chromo.jobs.geometry import (
     state_of,
     to_xyz,
 )
+from jobflow_chromo.jobs.interruption import continued
+from jobflow_chromo.jobs.stint import CURRENT_STINT, GivenUp, Stint
 from jobflow_chromo.jobs.theory import TheoryMaker
 from jobflow_chromo.schemas.calculation import Failure, Point, Request, Result, State, Task
 from jobflow_chromo.schemas.documents import CalculationDoc
@@ -113,15 +116,15 @@ class CalculationMaker(TheoryMaker):
 
     def calculate(self, request: Request, source: Source) -> Result:
         """Get the result of a request."""
-        return run_cached(
-            CURRENT_JOB.store,
-            self.program,
-            request,
-            Path(self.files_dir),
-            **self.run_calculation_kwargs,
-        )
+        store, folder = CURRENT_JOB.store, Path(self.files_dir)
+        with ExitStack() as stack:
+            # A step that is a job of its own counts against its candidate's budget by itself.
+            if stint := CURRENT_JOB.job.metadata.get("stint"):
+                stack.enter_context(Stint(**stint).counted(store))
+            return run_cached(store, self.program, request, folder, **self.run_calculation_kwargs)
 
     @job(config=PASS_FAILURES_ON)
+    @continued
     def run(self, source: Source) -> CalculationDoc:
         """Run the calculation."""
         fields: dict[str, Any] = {"level": self.level_of_theory}
@@ -135,7 +138,13 @@ class CalculationMaker(TheoryMaker):
             refusal = Failure(kind="bad_input", message=str(error))
             return self.document.about(molecule, failure=refusal, **fields)
         request = self.request(molecule)
-        result = self.calculate(request, source)
+        try:
+            result = self.calculate(request, source)
+        except GivenUp as reason:
+            if CURRENT_STINT.get():
+                raise
+            late = Failure(kind="out_of_time", message=str(reason))
+            return self.document.about(molecule, failure=late, **fields)
         result.points = _every_point(request, result)
         if self.task == "optimize":
             molecule = remake(molecule, coordinates=result.coordinates_angstrom)

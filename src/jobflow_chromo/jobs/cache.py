@@ -12,7 +12,11 @@ from monty.json import jsanitize
 
 from jobflow_chromo.engines.base import Engine
 from jobflow_chromo.engines.execution import run_request
+from jobflow_chromo.jobs.blobs import Blob
+from jobflow_chromo.jobs.ledger import Ledger
+from jobflow_chromo.jobs.stint import CURRENT_STINT
 from jobflow_chromo.schemas.calculation import Attempt, Request, Result
+from jobflow_chromo.schemas.campaign import Log
 
 # Another run, or another machine, may well get past these.
 _TRANSIENT = {"killed", "out_of_memory", "out_of_time", "engine_error"}
@@ -40,16 +44,60 @@ def run_cached(
         *([attempt] if attempt else []),
     ]
     digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-    uuid = f"calculation/{digest}"
+    uuid = calculation_name(digest)
     folder = files_dir.resolve() / f"orbitals-{digest[:8]}"
     if stored := store.query_one({"uuid": uuid}):
         result = Result.model_validate(stored["output"])
         if all((folder / name).exists() for name in result.files):
             return _with_paths(result, folder)
-    result = run_request(engine, request, Attempt(**attempt or {}), folder, handlers)
+    keeper = _StoreKeeper(store, digest, request.task)
+    result = run_request(engine, request, Attempt(**attempt or {}), folder, handlers, keeper)
     if not any(failure.kind in _TRANSIENT for failure in result.failures()):
         store.update({"uuid": uuid, "index": 1, "output": result.model_dump(mode="json")})
+    keeper.forget_state()
     return _with_paths(result, folder)
+
+
+def forget_failure(store: JobStore, digest: str) -> None:
+    """Remove a stored result if it gave nothing, so that its request is run again."""
+    if stored := store.query_one(query := {"uuid": calculation_name(digest)}):
+        result = Result.model_validate(stored["output"])
+        if result.failure or all(point.failure for point in result.points):
+            store.docs_store.remove_docs(query)
+
+
+def calculation_name(digest: str) -> str:
+    """Name a request's result in the store and, while it is unfinished, its state's `Blob`."""
+    return f"calculation/{digest}"
+
+
+class _StoreKeeper:
+    """Keeps a calculation's state, and its logs: with its candidate's, if it is in a campaign."""
+
+    def __init__(self, store: JobStore, digest: str, task: str) -> None:
+        self._store, self._digest, self._task = store, digest, task
+        self._blob, self._has_state = Blob(store, calculation_name(digest)), False
+        self._stint = CURRENT_STINT.get()
+
+    def state(self) -> bytes | None:
+        archive = self._blob.read()
+        self._has_state = archive is not None
+        return archive
+
+    def keep_state(self, archive: bytes) -> None:
+        self._has_state = True
+        self._blob.write(archive)
+
+    def forget_state(self) -> None:
+        if self._has_state:
+            self._blob.remove()
+
+    def keep_logs(self, archive: bytes) -> None:
+        if self._stint:
+            log = Log(calculation=self._digest, task=self._task, archive=archive)
+            Ledger(self._store, self._stint.campaign_id).add_log(self._stint.candidate_id, log)
+        else:
+            self._store.update({"uuid": f"log/{self._digest}", "index": 1, "output": archive})
 
 
 def _with_paths(result: Result, folder: Path) -> Result:

@@ -1,40 +1,46 @@
 """The jobs that evaluate a campaign's picks and record what came of them."""
 
-import os
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from jobflow import CURRENT_JOB, Flow, Job, JobConfig, JobStore, Maker, OnMissing, job, run_locally
+from pymongo.errors import ConnectionFailure, OperationFailure
 
+from jobflow_chromo.jobs.interruption import continued
 from jobflow_chromo.jobs.ledger import Ledger
-from jobflow_chromo.jobs.time_budget import OutOfTime, time_budget
+from jobflow_chromo.jobs.stint import GivenUp, Stint
 from jobflow_chromo.schemas.campaign import Record
 from jobflow_chromo.schemas.protocols import Evaluator, Objective
 from jobflow_chromo.schemas.records import Evaluation
 
-CAMPAIGN_JOB = JobConfig(
-    expose_store=True,
-    resolve_references=False,
-    on_missing_references=OnMissing.NONE,
-    pass_manager_config=False,
-    # Without this key FireWorks copies every failed parent into the child, past MongoDB's 16 MB.
-    manager_config={"_fizzled_parents": []},
-)
-"""The configuration of a job that must run whatever became of its parents."""
+EVALUATION, ACQUISITION = "dft", "acquisition"
+"""The categories by which FireWorks deals jobs out to workers."""
 
 # jobflow's run_locally would print this for every inner job, and users can do nothing about it.
 warnings.filterwarnings("ignore", "cd is deprecated", FutureWarning)
 
-LOST = Evaluation(status="failed", reason="its job ended without a result")
+_LOST = Evaluation(status="failed", reason="its job ended without a result")
+
+
+def campaign_job(category: str, resolve_references: bool = False) -> JobConfig:
+    """Return the configuration of a job that must run whatever became of its parents."""
+    return JobConfig(
+        expose_store=True,
+        resolve_references=resolve_references,
+        on_missing_references=OnMissing.NONE,
+        pass_manager_config=False,
+        # Without the list FireWorks copies every failed parent into the child, past 16 MB.
+        manager_config={"_fizzled_parents": [], "_category": category},
+    )
 
 
 @dataclass
 class EvaluationMaker(Maker):
     """Takes each record a step further: a pending one is evaluated, a lead is followed up.
 
-    The fields are those of the `CampaignMaker` that uses it.
+    The fields are those of the `CampaignMaker` that uses it, and the token of its `Turn`.
     """
 
     campaign_id: str
@@ -42,6 +48,7 @@ class EvaluationMaker(Maker):
     objective: Objective
     pack: int
     candidate_hours: float
+    turn: str = ""
     name: str = "evaluate"
 
     def make(self, records: Sequence[Record]) -> list[Flow | Job]:  # type: ignore[override]
@@ -51,33 +58,47 @@ class EvaluationMaker(Maker):
         plain = [record.model_dump(mode="json") for record in records]
         return [self.run(plain[i : i + self.pack]) for i in range(0, len(plain), self.pack)]
 
-    @job(config=CAMPAIGN_JOB)
+    @job(config=campaign_job(EVALUATION))
+    @continued
     def run(self, records: list[dict[str, Any]]) -> dict[str, int]:
-        """Run each record's Flow in this process, and store its outcome."""
-        store = CURRENT_JOB.store  # The inner jobs will reset CURRENT_JOB.
+        """Run each record's Flow in this process, and store its outcome, unless it has one."""
+        ledger = Ledger(CURRENT_JOB.store, self.campaign_id)  # The inner jobs reset CURRENT_JOB.
+        if ledger.turn().token != self.turn:
+            return {}
         for record in map(Record.model_validate, records):
-            self.store_outcome(store, record, self._outcome(store, record))
+            if not ledger.has_outcome(record.pick.id, record.evaluation is not None):
+                self._keep(ledger, record, self._outcome(ledger.store, record))
         return {self.name: sum(record["evaluation"] is None for record in records)}
 
-    @job(config=replace(CAMPAIGN_JOB, resolve_references=True))
+    @job(config=campaign_job(EVALUATION, resolve_references=True))
     def keep(self, record: dict[str, Any], outcome: Evaluation | dict[str, Any] | None) -> None:
         """Store the output of a Flow that ran as jobs of its own."""
-        self.store_outcome(CURRENT_JOB.store, Record(**record), _as_evaluation(outcome))
+        ledger = Ledger(CURRENT_JOB.store, self.campaign_id)
+        if ledger.turn().token == self.turn:
+            self._keep(ledger, Record(**record), _as_evaluation(outcome))
 
-    def store_outcome(self, store: JobStore, record: Record, outcome: Evaluation) -> None:
-        """Store the outcome of a record's next step, and whether it makes a hit."""
-        ledger = Ledger(store, self.campaign_id)
+    def _keep(self, ledger: Ledger, record: Record, outcome: Evaluation) -> None:
+        if ledger.has_outcome(record.pick.id, record.evaluation is not None):
+            return
         if record.evaluation is not None:
             ledger.add_follow_up(record.pick.id, outcome)
-            return
-        ledger.add_evaluation(record.pick.id, *judged(outcome, self.evaluator, self.objective))
+        else:
+            ledger.add_evaluation(record.pick.id, *judged(outcome, self.evaluator, self.objective))
+
+    def _stint(self, record: Record) -> Stint:
+        is_follow_up = record.evaluation is not None
+        return Stint(self.campaign_id, record.pick.id, is_follow_up, self.candidate_hours)
 
     def _unpacked(self, record: Record) -> Flow:
         flow = self._flow(record)
         # Otherwise FireWorks would hold the generation for ever behind one failed job.
         flow.update_config({"on_missing_references": OnMissing.NONE})
+        flow.update_metadata({"stint": asdict(self._stint(record))}, dynamic=False)
         kept = self.keep(record.model_dump(mode="json"), flow.output)
-        return Flow([flow, kept], kept.output)
+        whole = Flow([flow, kept], kept.output)
+        for step, _ in whole.iterflow():
+            step.config.manager_config = kept.config.manager_config | step.config.manager_config
+        return whole
 
     def _flow(self, record: Record) -> Flow | Job:
         try:
@@ -88,19 +109,25 @@ class EvaluationMaker(Maker):
             return refuse(str(error))
 
     def _outcome(self, store: JobStore, record: Record) -> Evaluation:
-        start = sum(os.times()[:4])
+        stint = self._stint(record)
         try:
-            with time_budget(3600 * self.candidate_hours):
+            with stint.counted(store):
                 flow = self._flow(record)
                 run_locally(flow, store=store, log=False, raise_immediately=True)
                 return _as_evaluation(flow.output.resolve(store, on_missing=OnMissing.NONE))
-        except OutOfTime:
-            reason = f"past its time budget of {self.candidate_hours:g} hours"
-        except OSError, MemoryError:
-            raise  # The machine's fault and not the candidate's, so it stays pending.
+        except GivenUp as error:
+            reason = str(error)
         except Exception as error:
+            if _is_of_the_machine(error):
+                raise  # So the candidate stays pending.
             reason = f"{type(error).__name__}: {error}"
-        return Evaluation(status="failed", reason=reason, cpu_s=sum(os.times()[:4]) - start)
+        return Evaluation(status="failed", reason=reason, cpu_s=stint.effort(store).cpu_s)
+
+
+def _is_of_the_machine(error: Exception) -> bool:
+    """Say whether an error would strike any candidate. A missing file is one Maker's own."""
+    faults = (OSError, MemoryError, ConnectionFailure, OperationFailure)
+    return isinstance(error, faults) and not isinstance(error, FileNotFoundError)
 
 
 def judged(
@@ -131,4 +158,4 @@ def refuse(reason: str) -> Evaluation:
 
 
 def _as_evaluation(output: Evaluation | dict[str, Any] | None) -> Evaluation:
-    return LOST if output is None else Evaluation.model_validate(output)
+    return _LOST if output is None else Evaluation.model_validate(output)

@@ -1,9 +1,10 @@
 """A campaign's documents in a jobflow store."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
+from functools import lru_cache
+from itertools import batched
 from typing import Any
+from uuid import uuid4
 
 from jobflow import JobStore
 
@@ -11,11 +12,17 @@ from jobflow_chromo.schemas.campaign import (
     FORMAT_VERSION,
     Campaign,
     CampaignHeader,
+    Effort,
     Generation,
+    Log,
     Record,
+    Turn,
 )
 from jobflow_chromo.schemas.errors import InputError
 from jobflow_chromo.schemas.records import Evaluation
+
+_PREVIEWS = "/previews"
+_NAMES_A_QUERY = 10_000
 
 
 @dataclass
@@ -31,91 +38,162 @@ class Ledger:
     @property
     def previews(self) -> Ledger:
         """The ledger of the campaign's previews, whose generations are its shortlists."""
-        return Ledger(self.store, f"{self.campaign_id}/previews")
+        return Ledger(self.store, self.campaign_id + _PREVIEWS)
+
+    @property
+    def prefix(self) -> str:
+        """How the ``uuid`` of each of its documents starts."""
+        return f"campaign/{self.campaign_id}/"
 
     def open(self, header: CampaignHeader) -> None:
         """Start the campaign, or reopen it if its recipe is unchanged."""
         if stored := self.header():
             require_same_recipe(stored.recipe, header.recipe)
         self.store.ensure_index("uuid")
-        self._write("header", header.model_dump(mode="json"))
+        fresh = {"finished": False, "stopped": "", "edition": uuid4().hex}
+        self._write("header", header.model_dump(mode="json") | fresh)
 
     def finish(self, stopped: str = "") -> None:
         """Mark the campaign as finished, with the reason if that is early."""
-        end = {"finished": True, "stopped": stopped}
-        self._write("header", self._read(["header"])["header"] | end)
+        self._write("header", self._one("header") | {"finished": True, "stopped": stopped})
 
     def header(self) -> CampaignHeader | None:
         """Return the header, or None if the campaign hasn't started."""
-        if (found := self._read(["header"]).get("header")) is None:
+        if not (found := self._one("header")):
             return None
-        require_known_format(found["format_version"], f"campaign {self.campaign_id}")
+        require_known_format(found["format_version"], "the campaign")
         return CampaignHeader(**found)
+
+    def turn(self) -> Turn:
+        """Return the turn that is on. The previews share the campaign's."""
+        if found := Ledger(self.store, self.campaign_id.removesuffix(_PREVIEWS))._one("turn"):
+            return Turn(**found)
+        raise InputError(
+            "this worker's store doesn't hold the campaign: every worker needs the same "
+            "JOB_STORE in its jobflow.yaml"
+        )
+
+    def set_turn(self, turn: Turn) -> None:
+        """Begin a turn, and so end the one before."""
+        self._write("turn", turn.model_dump())
 
     def generation(self, number: int) -> Generation | None:
         """Return a generation's picks, or None if they haven't been made."""
-        found = self._read([f"generation/{number}"])
-        return next((Generation(**document) for document in found.values()), None)
+        found = self._one(f"generation/{number}")
+        return Generation(**found) if found else None
 
     def add_generation(self, generation: Generation) -> None:
-        """Store a generation's picks."""
-        self._write(f"generation/{generation.number}", generation.model_dump(mode="json"))
+        """Store a generation's picks, unless it has some."""
+        if not self._one(name := f"generation/{generation.number}"):
+            self._write(name, generation.model_dump(mode="json"))
+
+    def has_outcome(self, candidate_id: str, follow_up: bool) -> bool:
+        """Say whether a candidate's evaluation, or its follow-up, is stored."""
+        return bool(self._one(_step(candidate_id, follow_up)))
 
     def add_evaluation(self, candidate_id: str, evaluation: Evaluation, hit: bool) -> None:
         """Store what a candidate's evaluation gave."""
-        self._write(f"evaluation/{candidate_id}", {"evaluation": _plain(evaluation), "hit": hit})
+        self._write(_step(candidate_id, False), {"evaluation": _plain(evaluation), "hit": hit})
 
     def add_follow_up(self, candidate_id: str, evaluation: Evaluation) -> None:
         """Store what a lead's follow-up gave."""
-        self._write(f"follow-up/{candidate_id}", {"follow_up": _plain(evaluation)})
+        self._write(_step(candidate_id, True), {"follow_up": _plain(evaluation)})
 
-    def records(self, generations: Sequence[Generation] | None = None) -> list[Record]:
-        """Return a record for each pick of these generations (by default all), in order."""
-        picks = [
-            (generation.number, pick)
-            for generation in (self.generations() if generations is None else generations)
-            for pick in generation.picks
-        ]
-        steps = ("evaluation", "follow-up")
-        found = self._read([f"{step}/{pick.id}" for _, pick in picks for step in steps])
-        return [
-            Record(
-                pick=pick,
-                generation=number,
-                **found.get(f"evaluation/{pick.id}", {}),
-                **found.get(f"follow-up/{pick.id}", {}),
-            )
-            for number, pick in picks
-        ]
+    def clear_outcome(self, candidate_id: str, follow_up: bool) -> None:
+        """Make a step pending again, with a new budget. `open` then tells the workers."""
+        self.set_effort(candidate_id, follow_up, Effort())
+        self._write(_step(candidate_id, follow_up), {})
 
-    def campaign(self) -> Campaign:
-        """Return everything."""
+    def effort(self, candidate_id: str, follow_up: bool) -> Effort:
+        """Return what has been spent on a step."""
+        return Effort(**self._one(f"effort/{_step(candidate_id, follow_up)}"))
+
+    def set_effort(self, candidate_id: str, follow_up: bool, effort: Effort) -> None:
+        """Store what has been spent on a step."""
+        self._write(f"effort/{_step(candidate_id, follow_up)}", effort.model_dump())
+
+    def add_log(self, candidate_id: str, log: Log) -> None:
+        """Store the log of one of a candidate's calculations."""
+        self._write(f"log/{candidate_id}", log.model_dump(), index=int(log.calculation[:15], 16))
+
+    def logs(self, candidate_id: str) -> list[Log]:
+        """Return the logs of a candidate's calculations, oldest first."""
+        found = self.store.query({"uuid": f"{self.prefix}log/{candidate_id}"}, load=False)
+        return sorted((Log(**document["output"]) for document in found), key=lambda log: log.time)
+
+    def campaign(self, remember: bool = False) -> Campaign:
+        """Return everything.
+
+        With `remember`, this process reads a generation only until all of it is evaluated, and
+        the records returned are not to be changed.
+        """
         if (header := self.header()) is None:
             raise InputError(f"the store holds no campaign {self.campaign_id!r}")
-        generations = list(self.generations())
+        edition = header.edition if remember else None
+        generations, records = self._history(edition)
         return Campaign(
             id=self.campaign_id,
             header=header,
             generations=generations,
-            records=self.records(generations),
-            previews=self.previews.records(),
+            records=self._followed_up(records),
+            previews=self.previews._history(edition)[1],
         )
 
-    def generations(self) -> Iterator[Generation]:
-        """Yield the generations so far."""
-        for number in count():
-            if (generation := self.generation(number)) is None:
-                return
-            yield generation
+    def _history(self, edition: str | None) -> tuple[list[Generation], list[Record]]:
+        known = _closed(self.campaign_id, edition) if edition else []
+        later = self._generations(len(known))
+        found = self._read([_step(pick.id, False) for one in later for pick in one.picks])
+        history = list(known)
+        for one in later:
+            records = [
+                Record(pick=pick, generation=one.number, **found.get(_step(pick.id, False), {}))
+                for pick in one.picks
+            ]
+            history.append((one, records))
+            if one.number == len(known) and all(record.evaluation for record in records):
+                known.append((one, records))
+        return [one for one, _ in history], [record for _, some in history for record in some]
+
+    def _generations(self, first: int) -> list[Generation]:
+        found: list[Generation] = []
+        while True:
+            numbers = range(first + len(found), first + 2 * len(found) + 8)
+            documents = self._read([f"generation/{number}" for number in numbers])
+            for number in numbers:
+                if (document := documents.get(f"generation/{number}")) is None:
+                    return found
+                found.append(Generation(**document))
+
+    def _followed_up(self, records: list[Record]) -> list[Record]:
+        places = {_step(r.pick.id, True): place for place, r in enumerate(records) if r.lead}
+        for name, document in self._read(list(places)).items():
+            records[places[name]] = Record(**dict(records[places[name]]) | document)
+        return records
+
+    def _one(self, name: str) -> dict[str, Any]:
+        return self._read([name]).get(name, {})
 
     def _read(self, names: list[str]) -> dict[str, dict[str, Any]]:
-        uuids = {f"campaign/{self.campaign_id}/{name}": name for name in names}
-        documents = self.store.query({"uuid": {"$in": list(uuids)}}, load=True)
-        return {uuids[document["uuid"]]: document["output"] for document in documents}
+        found = {}
+        for some in batched(names, _NAMES_A_QUERY, strict=False):
+            uuids = {self.prefix + name: name for name in some}
+            documents = self.store.docs_store.query({"uuid": {"$in": list(uuids)}})
+            found |= {uuids[document["uuid"]]: document["output"] for document in documents}
+        return found
 
-    def _write(self, name: str, output: dict[str, Any]) -> None:
-        uuid = f"campaign/{self.campaign_id}/{name}"
-        self.store.update({"uuid": uuid, "index": 1, "output": output})
+    def _write(self, name: str, output: dict[str, Any], index: int = 1) -> None:
+        document = {"uuid": self.prefix + name, "index": index, "output": output}
+        self.store.docs_store.update(document, ["uuid", "index"])
+
+
+@lru_cache(maxsize=2)
+def _closed(campaign_id: str, edition: str) -> list[tuple[Generation, list[Record]]]:
+    """Return the list in which this process keeps the generations that can no longer change."""
+    return []
+
+
+def _step(candidate_id: str, follow_up: bool) -> str:
+    return f"{'follow-up' if follow_up else 'evaluation'}/{candidate_id}"
 
 
 def require_same_recipe(stored: dict[str, Any], new: dict[str, Any]) -> None:

@@ -12,8 +12,11 @@ MOST_CHARACTERS = 64_000
 MOST_DEPTH = 20
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    """Return the mapping in a file, or raise `InputError` with the line and the cause."""
+def read_yaml(path: Path, secret: bool = False) -> dict[str, Any]:
+    """Return the mapping in a file, or raise `InputError` with the line and the cause.
+
+    The cause may quote the file, so it is left out for one that is `secret`.
+    """
     text = read_text(path)
     if len(text) > MOST_CHARACTERS:
         raise InputError(f"{path}: longer than the limit of {MOST_CHARACTERS:,} characters")
@@ -24,6 +27,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or getattr(error, "reason", error)
+        cause = "not valid YAML" if secret else cause
         raise InputError(f"{path}{f', line {mark.line + 1}' if mark else ''}: {cause}") from None
     if not isinstance(settings, dict):
         raise InputError(f"{path}: expected lines of the form 'key: value'")

@@ -5,27 +5,32 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import replace
+from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import cast
 
 import psutil
-from filelock import FileLock, Timeout
 from jobflow import Flow, Job
 from loky import ProcessPoolExecutor
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from jobflow_chromo.engines.settings import Settings, usable_cores
+from jobflow_chromo.engines.allocation import engine_memory_gb, usable_cores
+from jobflow_chromo.engines.settings import Settings
 from jobflow_chromo.flows.campaign import CampaignMaker
 from jobflow_chromo.jobs.evaluation import EvaluationMaker
+from jobflow_chromo.jobs.interruption import GRACE_S, interrupt
 from jobflow_chromo.jobs.ledger import Ledger
-from jobflow_chromo.runners.folder import CAMPAIGN_ID, open_store
+from jobflow_chromo.runners.folder import CAMPAIGN_ID, about, locked, open_store
+from jobflow_chromo.runners.mongo import Pointer
 from jobflow_chromo.schemas.campaign import Campaign
 from jobflow_chromo.schemas.errors import InputError
 
 MOST_WORKERS = 1024
+
+_dismissed = threading.Event()
 
 
 def run_campaign(
@@ -45,34 +50,21 @@ def run_campaign(
         Whether to show a bar on standard error.
     """
     workers, share = _share_machine(workers)
-    folder = Path(folder).resolve()
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file, not a folder")
-    folder.mkdir(parents=True, exist_ok=True)
     maker = replace(maker, campaign_id=CAMPAIGN_ID, pack=max(maker.pack, 1))
-    try:
-        lock = FileLock(folder / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"{folder}: another run is using this campaign") from None
-
     columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
     bar = Progress(*columns, console=Console(stderr=True), disable=not progress)
-    with lock, open_store(folder) as store:
-        ledger, header = Ledger(store, CAMPAIGN_ID), maker.header()
-        try:
-            ledger.open(header)
-        except InputError as error:
-            raise InputError(f"{folder}: {error}") from None
-        done = sum(record.evaluation is not None for record in ledger.records())
-        task = bar.add_task("evaluating", total=max(header.planned, done), completed=done)
-        share["LOKY_MAX_MEMORY_LEAK_SIZE"] = "4e9"  # Or it takes importing PyTorch for a leak.
-        pool = ProcessPoolExecutor(workers, initializer=_follow, initargs=[os.getpid()], env=share)
-        try:
+    with locked(folder, create=True) as path:
+        if Pointer.read(path):
+            raise InputError(f"{folder}: the campaign is on FireWorks; chromo fetch moves it here")
+        with open_store(path) as store:
+            ledger, header = Ledger(store, CAMPAIGN_ID), maker.header()
+            with about(path):
+                ledger.open(header)
+            done = sum(record.evaluation is not None for record in ledger.campaign().records)
+            task = bar.add_task("evaluating", total=max(header.planned, done), completed=done)
             with bar:
-                _drain(pool, _jobs(maker.make()), folder, lambda n: bar.advance(task, n))
-        finally:
-            pool.shutdown(kill_workers=True)
-        return ledger.campaign()
+                _run_all(_jobs(maker.make()), path, workers, share, lambda n: bar.advance(task, n))
+            return ledger.campaign()
 
 
 def _share_machine(workers: int | None) -> tuple[int, dict[str, str]]:
@@ -83,39 +75,57 @@ def _share_machine(workers: int | None) -> tuple[int, dict[str, str]]:
         workers = max(usable_cores() // (settings.threads if "threads" in given else 1), 1)
     if not 1 <= workers <= MOST_WORKERS:
         raise InputError(f"workers is {workers}, but must be between 1 and {MOST_WORKERS}")
+    memory_gb = engine_memory_gb() or 0.8e-9 * psutil.virtual_memory().total
     share = {
         "threads": max(usable_cores() // workers, 1),
-        "memory_gb": min(settings.memory_gb, 0.8e-9 * psutil.virtual_memory().total / workers),
+        "memory_gb": min(settings.memory_gb, memory_gb / workers),
     }
     return workers, {f"CHROMO_{k.upper()}": str(v) for k, v in share.items() if k not in given}
 
 
-def _drain(
-    pool: ProcessPoolExecutor, waiting: list[Job], folder: Path, advance: Callable[[int], None]
+def _run_all(
+    waiting: list[Job],
+    folder: Path,
+    workers: int,
+    settings: dict[str, str],
+    advance: Callable[[int], None],
 ) -> None:
     """Run each job once its parents have run, and likewise every job that it adds."""
+    theirs, ours = Pipe(duplex=False)
+    env = settings | {"LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"}  # Or importing PyTorch counts as one.
+    pool = ProcessPoolExecutor(workers, initializer=_follow, initargs=[theirs], env=env)
     parents = {job.uuid: set(job.input_uuids) for job in waiting}
     running: dict[Future[tuple[list[Job], int]], str] = {}
-    while waiting or running:
-        running |= {pool.submit(_run, j, folder): j.uuid for j in waiting if not parents[j.uuid]}
-        waiting = [job for job in waiting if parents[job.uuid]]
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
-            added, evaluated = future.result()
-            uuid = running.pop(future)
-            for job in waiting:
-                parents[job.uuid].discard(uuid)
-            parents |= {job.uuid: set(job.input_uuids) for job in added}
-            waiting += added
-            advance(evaluated)
+    try:
+        while waiting or running:
+            ready = [job for job in waiting if not parents[job.uuid]]
+            running |= {pool.submit(_run, job, folder): job.uuid for job in ready}
+            waiting = [job for job in waiting if parents[job.uuid]]
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                added, evaluated = future.result()
+                parents.pop(uuid := running.pop(future))
+                parents |= {job.uuid: set(job.input_uuids) for job in added}
+                for job in () if uuid in parents else waiting:  # Unless it has replaced itself.
+                    parents[job.uuid].discard(uuid)
+                waiting += added
+                advance(evaluated)
+    except BrokenExecutor:
+        raise OSError("a worker was killed, perhaps for memory; run again to resume") from None
+    finally:
+        ours.close()
+        wait([future for future in running if not future.cancel()], GRACE_S)
+        pool.shutdown(kill_workers=True)
 
 
 def _run(job: Job, folder: Path) -> tuple[list[Job], int]:
     """Run one job; return the jobs that it adds, and how many candidates it evaluated."""
+    if _dismissed.is_set():
+        return [], 0
     os.chdir(folder)
     with open_store(folder) as store:
         response = job.run(store)
-    if response.addition is not None:
-        return _jobs(cast("Flow", response.addition)), 0
+    if added := response.addition or response.replace:
+        return _jobs(cast("Flow", added)), 0
     return [], response.output.get(EvaluationMaker.name, 0)
 
 
@@ -123,13 +133,19 @@ def _jobs(flow: Flow) -> list[Job]:
     return [job for job, _ in flow.iterflow()]
 
 
-def _follow(runner: int) -> None:
-    """Make this worker end when the runner does, however that ends."""
+def _follow(line: Connection) -> None:
+    """Make this worker save its work and end once the runner hangs up, however that comes."""
+    runner = os.getppid()
 
     def watch() -> None:
-        while os.getppid() == runner:
-            time.sleep(0.2)
+        line.poll(None)
+        _dismissed.set()
+        interrupt()
+        # To end at once would make the pool kill the workers that are still saving.
+        end = time.monotonic() + GRACE_S
+        while os.getppid() == runner and time.monotonic() < end:
+            time.sleep(0.1)
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

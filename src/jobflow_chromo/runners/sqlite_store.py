@@ -59,7 +59,7 @@ class SQLiteStore(Store):
     def _collection(self) -> sqlite3.Connection:
         if self._database is None:
             # The default journal, since a write-ahead log is unsafe on network file systems.
-            database = sqlite3.connect(self.path, timeout=600)
+            database = sqlite3.connect(self.path, timeout=600, check_same_thread=False)
             (version,) = database.execute("PRAGMA user_version").fetchone()
             require_known_format(version, self.path)
             if not version:

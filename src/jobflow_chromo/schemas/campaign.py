@@ -1,6 +1,8 @@
 """The stored form of a campaign."""
 
+import time
 from typing import Any
+from uuid import uuid4
 
 from pydantic import BaseModel, Field
 
@@ -28,6 +30,34 @@ class CampaignHeader(BaseModel):
     zone: dict[str, Bounds] = Field(description="Where the objective wants each property.")
     finished: bool = False
     stopped: str = Field("", description="Why it finished before its last generation, if it did.")
+    edition: str = Field("", description="Changes whenever a stored evaluation may have.")
+
+
+class Turn(BaseModel):
+    """The jobs that one acquisition added. Those of any other turn do nothing."""
+
+    token: str = Field(default_factory=lambda: uuid4().hex)
+    parent: str | None = Field(None, description="The turn whose acquisition made this one.")
+    paused: bool = False
+    work: str = Field("", description="A digest of the candidates that its jobs are for.")
+    repeats: int = Field(0, description="How many turns in a row before it had the same work.")
+
+
+class Effort(BaseModel):
+    """What all jobs so far have spent on a candidate's evaluation, or on its follow-up."""
+
+    wall_s: float = 0.0
+    cpu_s: float = 0.0
+    kills: int = Field(0, description="How many of them in a row have ended without a word.")
+
+
+class Log(BaseModel):
+    """The input and the logs of one calculation."""
+
+    calculation: str = Field(description="The digest of its request.")
+    task: str
+    archive: bytes = Field(description="A zip file.")
+    time: float = Field(default_factory=time.time)
 
 
 class Pick(Candidate):
