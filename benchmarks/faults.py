@@ -14,7 +14,7 @@ import shutil
 import signal
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -69,7 +69,6 @@ class Trial:
         (cluster.folder / "molecules.smi").write_text("\n".join(molecules))
         self.file.write_text(CAMPAIGN.format(generations))
         self.seen: dict[str, object] = {}
-        self.late: list[int] = []
         self.workers: list = []
         if not local:
             self.submit()
@@ -108,7 +107,7 @@ class Trial:
         time.sleep(0.3)
         return False
 
-    def until(self, condition: object) -> bool:
+    def until(self, condition: Callable[[], bool]) -> bool:
         """Tend the campaign until a condition holds; False if it finishes first."""
         wait_for(lambda: condition() or self.tend(), _PATIENCE_S)
         return not ((campaign := self.look()) and campaign.header.finished)
@@ -163,11 +162,10 @@ class Trial:
 
     def _rerun_late(self) -> bool:
         fireworks = self.cluster.launchpad.fireworks
-        (self.traps / "fizzle").touch()
-        # Nobody recovers it, so that the acquisition finds its candidate pending.
         before, fizzled = len(self.look().generations), {"state": "FIZZLED"}
         old = set(fireworks.distinct("fw_id", fizzled))
         has_sprung = self.spring("fizzle")
+        # Nobody recovers it, so that the acquisition finds its candidate pending.
         with suppress(TimeoutError):
             wait_for(lambda: len(self.look().generations) > before + 1, 15)
         late = set(fireworks.distinct("fw_id", fizzled)) - old

@@ -26,7 +26,7 @@ STEPS = {
     "worker, once the result is stored": (Ledger, "add_evaluation", "after"),
     "worker, as it takes a Firework": (LaunchPad, "get_new_launch_id", "before"),
     "worker, holding the lock": (LaunchPad, "_update_wf", "before"),
-    "worker, halfway through a workflow's update": (
+    "worker, halfway through an update": (
         Collection,
         "find_one_and_replace",
         "workflows",

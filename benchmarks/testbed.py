@@ -54,7 +54,7 @@ class Mongo:
 
     def start(self) -> None:
         """Start it, and wait until it answers."""
-        self._process = subprocess.Popen([*self._command, "--logappend"])
+        self._process = subprocess.Popen([*self._command, "--logappend"], stdout=subprocess.DEVNULL)
         with MongoClient("127.0.0.1", self.port, serverSelectionTimeoutMS=120_000) as client:
             client.admin.command("ping")
 

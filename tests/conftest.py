@@ -1,5 +1,4 @@
 import os
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -53,19 +52,19 @@ def chromo(monkeypatch, capsys):
 
 
 @pytest.fixture(scope="session")
-def mongo_port(tmp_path_factory):
-    from pymongo import MongoClient
+def mongo(tmp_path_factory):
+    from testbed import Mongo
 
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    folder = tmp_path_factory.mktemp("mongo")
-    program = Path(sys.executable).with_name("mongod")
-    options = ["--bind_ip", "127.0.0.1", "--port", str(port), "--nounixsocket", "--dbpath", folder]
-    with subprocess.Popen([program, *options, "--logpath", folder / "log"]) as server:
-        try:
-            with MongoClient("127.0.0.1", port, serverSelectionTimeoutMS=120_000) as client:
-                client.admin.command("ping")
-            yield port
-        finally:
-            server.terminate()
+    with Mongo(tmp_path_factory.mktemp("mongo")).running() as server:
+        yield server
+
+
+@pytest.fixture
+def cluster(mongo, tmp_path, monkeypatch):
+    """The shipped configuration, on a database of the test's own."""
+    from testbed import Cluster
+
+    with Cluster(tmp_path, mongo.port, CHROMO_HEARTBEAT_S="0.3") as opened:
+        monkeypatch.setenv("JOBFLOW_CONFIG_FILE", opened.environment["JOBFLOW_CONFIG_FILE"])
+        yield opened
+        print(opened.logs())

@@ -8,6 +8,7 @@ import numpy as np
 from jobflow import Flow, Maker, job
 from monty.json import MSONable
 
+from jobflow_chromo.engines.settings import Settings
 from jobflow_chromo.flows.campaign import CampaignMaker
 from jobflow_chromo.learn.target_window import TargetWindow
 from jobflow_chromo.schemas.errors import InputError
@@ -99,6 +100,18 @@ class Counter(Maker):
         return Evaluation(
             level="doubling", properties={"length": 2 * evaluation.properties["length"]}
         )
+
+
+@dataclass
+class Resources(Maker):
+    """Tells what an engine would be given."""
+
+    name: str = "resources"
+
+    @job
+    def make(self, smiles):
+        names = {"threads", "memory_gb", "end_time"}
+        return Evaluation(properties=Settings().model_dump(include=names))
 
 
 def campaign(**changes):

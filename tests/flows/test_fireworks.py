@@ -1,38 +1,27 @@
-import os
-import subprocess
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from fireworks import LaunchPad
 from jobflow import run_locally
 from jobflow.managers.fireworks import flow_to_workflow
 from jobflow.settings import JobflowSettings
+from testbed import CONFIGS
 from toy import Counter, campaign
 
 from jobflow_chromo import Ledger, read_campaign
 
-CONFIGS = Path(__file__).parents[2] / "launcher_configs"
-
 
 @pytest.fixture
-def under_fireworks(mongo_port, tmp_path):
-    """Run a campaign with the shipped configuration, on a database of the test's own."""
-    for name in ("my_launchpad.yaml", "jobflow.yaml"):
-        text = (CONFIGS / name).read_text().replace("27017", str(mongo_port))
-        Path(name).write_text(text.replace(": chromo", f": {tmp_path.name}"))
-    launchpad = LaunchPad.from_file("my_launchpad.yaml")
-    launchpad.reset("", require_password=False)
+def under_fireworks(cluster):
+    """Run a campaign as any other jobflow Flow."""
+    cluster.launchpad.reset("", require_password=False)
 
-    def run(maker):
-        launchpad.add_wf(flow_to_workflow(maker.make()))
-        subprocess.run(
-            ["rlaunch", "-l", tmp_path / "my_launchpad.yaml", "rapidfire", "--sleep", "1"],
-            env=os.environ | {"JOBFLOW_CONFIG_FILE": str(tmp_path / "jobflow.yaml")},
-            check=True,
-        )
-        with JobflowSettings(CONFIG_FILE="jobflow.yaml").JOB_STORE as store:
-            return Ledger(store, maker.id).campaign()
+    def run(maker=None):
+        if maker:
+            cluster.launchpad.add_wf(flow_to_workflow(maker.make()))
+        assert cluster.worker().wait(300) == 0
+        with JobflowSettings(CONFIG_FILE=str(cluster.configs / "jobflow.yaml")).JOB_STORE as store:
+            return maker and Ledger(store, maker.id).campaign()
 
     return run
 
@@ -71,3 +60,15 @@ def test_the_hole_transport_tutorial_runs_with_its_previews(under_fireworks):
     assert [record.status for record in result.records + result.previews] == ["ok"] * (3 + 4)
     assert all(0 < record.properties["desirability"] < 1 for record in result.records)
     assert set(result.records[-1].pick.predicted) == {"hole_reorganization_ev", "oxidation_v"}
+
+
+def test_rerunning_an_early_firework_neither_forks_nor_repeats(under_fireworks, cluster, tmp_path):
+    maker = campaign(
+        evaluator=Counter(log=str(tmp_path / "log")), surrogate=None, initial=3, batch=2
+    )
+    first = under_fireworks(maker)
+    count = cluster.launchpad.fireworks.count_documents({})
+    cluster.launchpad.rerun_fw(min(cluster.launchpad.get_fw_ids({"name": "evaluate"})))
+    under_fireworks()
+    assert cluster.launchpad.fireworks.count_documents({"state": "COMPLETED"}) == count
+    assert len((tmp_path / "log").read_text().split()) == len(first.records) == 7

@@ -142,7 +142,7 @@ class _WorkerJob(Job):
     """One run of the worker, and the checks on its result that are the same for every engine."""
 
     def __init__(self, engine: Engine, save: Callable[[], None]) -> None:
-        self.engine, self.save = engine, save
+        self.engine, self._save = engine, save
         self.cpu_s = 0.0
 
     def as_dict(self) -> dict[str, str]:
@@ -184,7 +184,7 @@ class _WorkerJob(Job):
             if (stamp := (folder / OUTPUT_FILE).stat().st_mtime_ns) != saved:
                 with suppress(psutil.NoSuchProcess):
                     self.cpu_s = spent_s + sum(psutil.Process(process.pid).cpu_times()[:4])
-                self.save()
+                self._save()
                 saved = stamp
 
         with subprocess.Popen(

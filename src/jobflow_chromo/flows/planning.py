@@ -106,7 +106,8 @@ class Planner:
         space = self._stages[self._widest(place)].space
         rng, share = np.random.default_rng([maker.seed, number]), None
         if maker.surrogate is None:
-            taken = locate(space, [*self._earlier, *self._records])[1]
+            picked = np.int64([record.pick.index for record in self._records])
+            taken = np.union1d(locate(space, self._earlier)[1], picked)
             picks = picks_of(space, Pool(self._members(place, rng), taken).sample(count, rng))
         else:
             forecast = self._forecast(space, self._records)

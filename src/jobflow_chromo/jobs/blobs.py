@@ -10,7 +10,8 @@ from maggma.core import Store
 def data_store(store: JobStore) -> Store | None:
     """Return the store for large things, if there is one."""
     try:
-        return store.additional_stores["data"]  # jobflow's default makes it on demand.
+        # Not with get: jobflow's default makes it on demand.
+        return store.additional_stores["data"]  # type: ignore[has-type]
     except KeyError:
         return None
 

@@ -118,13 +118,13 @@ class EvaluationMaker(Maker):
         except GivenUp as error:
             reason = str(error)
         except Exception as error:
-            if _is_of_the_machine(error):
+            if is_of_the_machine(error):
                 raise  # So the candidate stays pending.
             reason = f"{type(error).__name__}: {error}"
         return Evaluation(status="failed", reason=reason, cpu_s=stint.effort(store).cpu_s)
 
 
-def _is_of_the_machine(error: Exception) -> bool:
+def is_of_the_machine(error: Exception) -> bool:
     """Say whether an error would strike any candidate. A missing file is one Maker's own."""
     faults = (OSError, MemoryError, ConnectionFailure, OperationFailure)
     return isinstance(error, faults) and not isinstance(error, FileNotFoundError)

@@ -174,7 +174,7 @@ class Ledger:
         return self._read([name]).get(name, {})
 
     def _read(self, names: list[str]) -> dict[str, dict[str, Any]]:
-        found = {}
+        found: dict[str, dict[str, Any]] = {}
         for some in batched(names, _NAMES_A_QUERY, strict=False):
             uuids = {self.prefix + name: name for name in some}
             documents = self.store.docs_store.query({"uuid": {"$in": list(uuids)}})

@@ -88,10 +88,12 @@ def _open(
         data.ensure_index("blob_uuid")
     packed = pack(maker, ledger.store).encode()
     is_same = submission.maker.read() == packed
-    submission.maker.write(packed)
-    ledger.open(header)
+    is_done = is_same and stored and stored.finished
+    if not is_done:
+        submission.maker.write(packed)
+        ledger.open(header)
     pointer.write(folder)
-    if not (queue.is_under_way() if is_same else queue.is_evaluating()):
+    if not is_done and not (queue.is_under_way() if is_same else queue.is_evaluating()):
         queue.restart()
 
 

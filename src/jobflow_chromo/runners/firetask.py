@@ -20,12 +20,13 @@ from jobflow_chromo.engines.periodic import every
 from jobflow_chromo.engines.settings import Settings
 from jobflow_chromo.flows.campaign import CampaignMaker
 from jobflow_chromo.jobs.blobs import Blob
-from jobflow_chromo.jobs.evaluation import ACQUISITION, campaign_job
+from jobflow_chromo.jobs.evaluation import ACQUISITION, campaign_job, is_of_the_machine
 from jobflow_chromo.jobs.interruption import interrupt, is_leaving
 from jobflow_chromo.jobs.ledger import Ledger, require_known_format
 from jobflow_chromo.runners.mongo import store_beside
 from jobflow_chromo.runners.shipping import pack, unpack
 from jobflow_chromo.schemas.campaign import FORMAT_VERSION
+from jobflow_chromo.schemas.errors import InputError
 
 _SPEC = {"_add_launchpad_and_fw_id": True, "_add_fworker": True}
 _LONGEST_REST_S = 300
@@ -48,7 +49,7 @@ class Submission:
         """Add the acquisition that closes a turn without jobs."""
         self._add(Workflow([self._acquisition(token)]))
 
-    def add_turn(self, flow: Flow) -> None:
+    def add_turn(self, flow: Any) -> None:
         """Add what an acquisition returned: some work and, last, the next acquisition."""
         self._add(self.workflow(flow, flow.jobs[-1].function_args[0]))
 
@@ -89,10 +90,11 @@ class CampaignTask(FiretaskBase):
         """Run the job or, if this worker is about to end, hand it on."""
         try:
             action = self._hand_on(fw_spec) if is_leaving() else self._run(fw_spec)
-        except Exception:
+        except Exception as error:
             # Rest, or a worker with a full disk would fizzle all jobs before others could take any.
-            CampaignTask.faults += 1
-            time.sleep(min(2 ** (CampaignTask.faults - 3), _LONGEST_REST_S))
+            if is_of_the_machine(error) or isinstance(error, InputError):
+                CampaignTask.faults += 1
+                time.sleep(min(2 ** (CampaignTask.faults - 3), _LONGEST_REST_S))
             raise
         CampaignTask.faults = 0
         if is_leaving():

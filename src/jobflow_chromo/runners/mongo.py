@@ -95,7 +95,8 @@ def store_beside(launchpad: LaunchPad) -> JobStore:
         login = {name: getattr(launchpad, name) or "" for name in ("username", "password")}
         login |= {"host": launchpad.host, "port": launchpad.port}
         login |= {"auth_source": launchpad.authsource}
-    login |= {"database": launchpad.name, "mongoclient_kwargs": launchpad.mongoclient_kwargs}
+    options = {"journal": True} | launchpad.mongoclient_kwargs
+    login |= {"database": launchpad.name, "mongoclient_kwargs": options}
     data = GridFSStore(collection_name="chromo_blobs", **login)
     return JobStore(MongoStore(collection_name="chromo_outputs", **login), {"data": data})
 

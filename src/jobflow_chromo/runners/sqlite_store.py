@@ -99,7 +99,12 @@ class SQLiteStore(Store):
         if isinstance(properties, dict):
             properties = [name for name, wanted in properties.items() if wanted]
         for document in documents[skip : skip + limit if limit else None]:
-            yield pydash.pick(document, *properties) if properties else document
+            if not properties:
+                yield document
+            elif any("." in name for name in properties):
+                yield pydash.pick(document, *properties)
+            else:  # Several times as fast.
+                yield {name: document[name] for name in properties if name in document}
 
     def update(self, docs: list[Document] | Document, key: list[str] | str | None = None) -> None:
         """Insert documents, or replace those equal in the `key` fields, in one transaction."""
