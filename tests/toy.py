@@ -74,6 +74,10 @@ class Counter(Maker):
 
     @job
     def count(self, smiles):
+        if self.log and (fault := Path(f"{self.log}.fault")).exists():
+            if not fault.read_text():
+                fault.unlink()
+            raise OSError("the disk is full")
         if self.log:
             with Path(self.log).open("a") as file:
                 print(smiles, file=file)

@@ -122,9 +122,14 @@ def test_out_of_memory():
 
 
 def test_a_crash_gives_its_last_words():
-    document = run(EnergyMaker(engine=Afflicted(code="import no_such_module")).make(WATER))
+    document = run(EnergyMaker(engine=Afflicted(code="no_such_name")).make(WATER))
     assert document.failure.kind == "engine_error"
-    assert "no_such_module" in document.failure.message
+    assert "no_such_name" in document.failure.message
+
+
+def test_an_engine_that_cannot_start_is_the_machines_fault():
+    with pytest.raises(OSError, match="xtb can't start on this machine: ModuleNotFoundError"):
+        run(EnergyMaker(engine=Afflicted(code="import no_such_module")).make(WATER))
 
 
 def test_ligand_that_comes_off_is_tried_again_and_its_failure_cached(store):

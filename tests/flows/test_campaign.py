@@ -6,6 +6,7 @@ from toy import Chains, Counter, campaign
 
 from jobflow_chromo.jobs.ledger import Ledger
 from jobflow_chromo.learn.target_window import TargetWindow
+from jobflow_chromo.schemas.campaign import Effort
 from jobflow_chromo.schemas.errors import InputError
 
 
@@ -85,6 +86,31 @@ def test_a_candidate_past_its_time_budget_fails(store):
     (record,) = run(maker, store).records
     assert record.status == "failed"
     assert "time budget" in record.evaluation.reason
+
+
+def test_a_fault_of_the_machine_leaves_candidates_pending_until_it_has_lasted_a_day(
+    store, tmp_path
+):
+    maker = campaign(space=Chains(1), evaluator=Counter(log=str(tmp_path / "log")))
+    (tmp_path / "log.fault").write_text("it lasts")
+    for _ in range(4):
+        result = run(maker, store, raise_immediately=False)
+        assert (result.header.finished, result.records[0].status) == (False, "pending")
+    ledger = Ledger(store, maker.id)
+    faults = [moment - 25 * 3600 for moment in ledger.effort("chain0", False).faults]
+    ledger.set_effort("chain0", False, Effort(faults=faults))
+    assert "for a day" in run(maker, store).records[0].evaluation.reason
+
+
+@pytest.mark.parametrize(
+    ("effort", "reason"),
+    [(Effort(kills=4), ""), (Effort(kills=5), "killed 5 times"), (Effort(wall_s=1e6), "budget")],
+)
+def test_earlier_jobs_count_against_a_candidate(store, effort, reason):
+    maker = campaign(space=Chains(1))
+    Ledger(store, maker.id).set_effort("chain0", False, effort)
+    (record,) = run(maker, store).records
+    assert (record.status == "failed", reason in record.evaluation.reason) == (bool(reason), True)
 
 
 def test_a_campaign_in_which_everything_fails_still_ends(store):

@@ -20,6 +20,7 @@ from toy import Chains, campaign
 
 from jobflow_chromo import (
     EnergyMaker,
+    FunctionEvaluator,
     Ledger,
     TargetWindow,
     fetch_campaign,
@@ -29,7 +30,21 @@ from jobflow_chromo import (
     write_logs,
 )
 from jobflow_chromo.engines.xtb import XTB
-from jobflow_chromo.jobs.cache import run_cached
+from jobflow_chromo.jobs.cache import built_once, run_cached
+from jobflow_chromo.jobs.stint import CURRENT_STINT, Stint
+
+FUNCTION = """
+import time
+calls = []
+def f(smiles):
+    calls.append(smiles)
+    import slow_module
+    try:
+        time.sleep(60 if len(calls) == 1 else 0)
+    except BaseException:
+        raise SystemError("as a compiled module may") from None
+    return {"x": len(calls) + slow_module.whole}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -120,6 +135,25 @@ def test_the_time_budget_holds_when_each_step_is_a_job(maker, store):
     run_locally(maker.make(), store=store, log=False, raise_immediately=True)
     (record,) = Ledger(store, maker.id).campaign().records
     assert (record.status, "time budget" in record.evaluation.reason) == ("failed", True)
+
+
+def test_an_interruption_waits_for_an_import_and_is_never_a_failure(store, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    Path("slow_module.py").write_text(
+        "import signal; signal.raise_signal(signal.SIGURG); whole = 1"
+    )
+    Path("mine.py").write_text(FUNCTION)
+    evaluator, window = FunctionEvaluator("mine:f"), TargetWindow(x=(0, 9))
+    maker = campaign(space=Chains(1), evaluator=evaluator, objective=window, surrogate=None)
+    run_locally(maker.make(), store=store, log=False, raise_immediately=True)
+    assert Ledger(store, maker.id).campaign().records[0].properties == {"x": 3}
+
+
+def test_a_later_job_starts_from_the_first_ones_geometry(store):
+    moved = WATER.copy().translate_sites(vector=[1e-4, 0, 0])
+    with CURRENT_STINT.set(Stint(Ledger(store, "c"), "water", False, 1.0)):
+        assert (built_once("O", lambda: WATER).cart_coords == WATER.cart_coords).all()
+        assert (built_once("O", lambda: moved).cart_coords == WATER.cart_coords).all()
 
 
 @dataclass

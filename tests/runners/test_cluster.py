@@ -1,10 +1,14 @@
 import json
+import os
 import re
+import subprocess
 import time
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 import pytest
+from fireworks import FWorker
 from pymongo import MongoClient
 from testbed import Cluster, Mongo, free_port, kill, wait_for
 from toy import Chains, Counter, campaign
@@ -108,10 +112,15 @@ def test_submitting_again_extends_a_running_campaign_and_never_forks_it(cluster,
     assert len(begun()) == 9
 
 
-def test_a_job_is_left_alone_while_it_lives_and_stops_for_a_pause(cluster, toy, monkeypatch):
+def test_a_job_is_left_alone_while_it_lives_and_stops_for_a_pause(
+    chromo, cluster, toy, monkeypatch
+):
     monkeypatch.setenv("CHROMO_HEARTBEAT_S", "10")
     maker = toy(evaluator={"hangs": 0}, initial=2, generations=0, candidate_hours=1)
     submit_campaign(maker, "out", cluster.launchpad_file)
+    assert cluster.worker("singleshot", JOBFLOW_CONFIG_FILE="none.yaml").wait(120) == 0
+    assert re.search("same JOB_STORE.*chromo recover", chromo("status", "out").stderr, re.S)
+    assert "put 1 lost or fizzled" in chromo("recover", "out").stdout
     worker = cluster.lasting_worker()
     wait_for(begun)
     time.sleep(4)
@@ -135,16 +144,40 @@ def test_a_job_is_left_alone_while_it_lives_and_stops_for_a_pause(cluster, toy, 
     assert len(finish().records) == 2
 
 
-def test_a_worker_with_another_store_fizzles_and_status_says_why(chromo, cluster, toy):
+def test_recover_tells_a_new_launch_from_an_old_and_a_pause_from_a_stall(cluster, toy):
     submit_campaign(toy(), "out", cluster.launchpad_file)
-    assert cluster.worker(JOBFLOW_CONFIG_FILE="none.yaml").wait(120) == 0
-    assert re.search("same JOB_STORE.*chromo recover", chromo("status", "out").stderr, re.S)
-    assert "put 1 lost or fizzled" in chromo("recover", "out").stdout
-    assert cluster.launchpad.run_exists()
+    pad = cluster.launchpad
+    firework, launch = pad.checkout_fw(FWorker(), ".")
+    pad.complete_launch(launch, state="FIZZLED")
+    assert recover_campaign("out")
+    pad.checkout_fw(FWorker(), ".")
+    assert recover_campaign("out") == []
+
+    pad.rerun_fw(firework.fw_id)
+    pad.pause_wf(firework.fw_id)
+    assert recover_campaign("out") == []
+    submit_campaign(toy(), "out", cluster.launchpad_file)
+    reserved, _ = pad.reserve_fw(FWorker(), ".")
+    assert recover_campaign("out") == []
+    long_ago = {"$set": {"updated_on": datetime(2000, 1, 1)}}
+    pad.fireworks.update_one({"fw_id": reserved.fw_id}, long_ago)
+    assert recover_campaign("out")
+    assert pad.run_exists()
+
+
+def test_a_broken_jobflow_yaml_gets_one_message_without_its_text():
+    Path("jobflow.yaml").write_text("password: s3cr3t\npassword: s3cr3t")
+    environment = os.environ | {"JOBFLOW_CONFIG_FILE": "jobflow.yaml"}
+    done = subprocess.run(
+        ["chromo", "status", "."], env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 2
+    assert done.stderr == "chromo: jobflow.yaml: not valid YAML, or no valid JOB_STORE\n"
 
 
 def test_each_step_can_be_a_firework(cluster, toy):
     maker = toy(evaluator={"raises": 1}, space=Chains(2), pack=0, generations=1)
+    Path("log.fault").touch()
     submit_campaign(maker, "out", cluster.launchpad_file)
     cluster.lasting_worker(category="acquisition")
     cluster.lasting_worker(category="dft")
@@ -152,6 +185,7 @@ def test_each_step_can_be_a_firework(cluster, toy):
     failed = [record.status == "failed" for record in records]
     assert failed == [record.pick.smiles.count("C") > 1 for record in records]
     assert (sum(failed), len(failed)) == (2, 4)
+    assert len(cluster.launchpad.get_fw_ids({"spec._priority": 1})) == 1  # After the fault.
 
 
 def test_without_jobflow_yaml_the_launchpad_holds_all_and_no_password(

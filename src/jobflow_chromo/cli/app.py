@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import traceback
 
 import typer
 
@@ -40,6 +41,14 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     try:
         app()
-    except (InputError, OSError) as error:
-        print(f"chromo: {error}", file=sys.stderr)
+    except (InputError, OSError, MemoryError, ImportError) as error:
+        print(f"chromo: {str(error) or 'out of memory'}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except Exception as error:
+        # jobflow reads its file as it is imported, and its errors may quote a password.
+        for frame, _ in traceback.walk_tb(error.__traceback__):
+            if frame.f_globals.get("__name__") == "jobflow.settings":
+                path = frame.f_locals.get("config_file_path")
+                print(f"chromo: {path}: not valid YAML, or no valid JOB_STORE", file=sys.stderr)
+                sys.exit(2)
+        raise

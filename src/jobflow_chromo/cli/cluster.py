@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from jobflow_chromo.cli.campaign import File, Folder
+from jobflow_chromo.schemas.campaign import SILENT_MINUTES
 
 
 def submit(
@@ -27,7 +28,7 @@ def recover(
     folder: Folder,
     silent_minutes: Annotated[
         float, typer.Option(help="A running job without a heartbeat for this long is lost.")
-    ] = 10,
+    ] = SILENT_MINUTES,
 ) -> None:
     """Put lost and fizzled Fireworks back. Safe in cron, and silent when all is well."""
     from jobflow_chromo.runners.cluster import recover_campaign

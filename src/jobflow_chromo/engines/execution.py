@@ -25,6 +25,7 @@ from jobflow_chromo.engines.scratch import Keeper, scratch_folder, tail, unzip, 
 from jobflow_chromo.engines.settings import Settings
 from jobflow_chromo.engines.worker import INPUT_FILE, OUTPUT_FILE, read_result, write_result
 from jobflow_chromo.schemas.calculation import (
+    TRANSIENT,
     Attempt,
     Failure,
     Point,
@@ -44,7 +45,7 @@ _NO_MEMORY = re.compile(
     r"MemoryError|bad_alloc|(cannot|unable to|error) allocat|memory allocation|failed to map", re.I
 )
 _NO_SPACE = re.compile(r"no space left on device|disk quota exceeded|error writing to file", re.I)
-_OF_A_MACHINE = ("killed", "out_of_memory", "out_of_time")
+_NO_START = re.compile(r"^(ImportError|ModuleNotFoundError): .*", re.M)
 
 # Remedies go into the result; without a handler, custodian would also print each as an error.
 logging.getLogger("custodian").addHandler(logging.NullHandler())
@@ -86,7 +87,7 @@ def run_request(
         if state:
             unzip(state, folder)
         earlier = read_result(folder)
-        remedies = [name for name in earlier.remedies if not name.startswith(_OF_A_MACHINE)]
+        remedies = [name for name in earlier.remedies if not name.startswith(TRANSIENT)]
         job.attempt = applied(remedies, job.attempt)
         (folder / INPUT_FILE).write_text(job.model_dump_json(), encoding="utf-8")
         if handlers is None:
@@ -102,7 +103,8 @@ def run_request(
         def save() -> None:
             if keeper and not engine.method:
                 keeper.keep_logs(zip_logs(folder))
-                keeper.keep_state(zip_state(folder, so_far()))
+                result = so_far()
+                keeper.keep_state(zip_state(folder, result), result.headway() > earlier.headway())
 
         worker = _WorkerJob(engine, save)
         most = 1 + sum(map(len, LADDERS.values()))
@@ -117,6 +119,8 @@ def run_request(
         result = so_far()
         if keeper:
             keeper.keep_logs(zip_logs(folder))
+        if not result.is_final():
+            save()
         for name in result.files:
             files_dir.mkdir(parents=True, exist_ok=True)
             shutil.move(folder / name, files_dir / name)
@@ -166,6 +170,8 @@ class _WorkerJob(Job):
             words = tail(folder / _LOG_FILE, min(log.tell() - begin, 2000)).decode(errors="replace")
 
         result = read_result(folder)
+        if not result.finished and (missing := _NO_START.search(words)):
+            raise OSError(f"{self.engine.name} can't start on this machine: {missing[0]}")
         if not result.finished:
             result = start if self.engine.method else result
             result.failure = _crash(returncode, words.strip())

@@ -26,8 +26,8 @@ class Keeper(Protocol):
     def state(self) -> bytes | None:
         """Return the state that an unfinished run saved, if any."""
 
-    def keep_state(self, archive: bytes) -> None:
-        """Keep what another machine needs to go on."""
+    def keep_state(self, archive: bytes, is_further: bool) -> None:
+        """Keep what another machine needs to go on, which may be further than at the start."""
 
     def keep_logs(self, archive: bytes) -> None:
         """Keep the input and the logs."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
 from jobflow import Flow, Job, Maker, job
@@ -19,6 +20,7 @@ from jobflow_chromo.flows.follow_up import reported, singlet_of
 from jobflow_chromo.flows.protocol import calculations
 from jobflow_chromo.flows.spin_splitting import compare_spins
 from jobflow_chromo.jobs.base import CalculationMaker
+from jobflow_chromo.jobs.cache import built_once
 from jobflow_chromo.jobs.consensus import early_rounds
 from jobflow_chromo.jobs.geometry import (
     PASS_FAILURES_ON,
@@ -51,7 +53,7 @@ from jobflow_chromo.schemas.documents import (
     SpinSplittingDoc,
     TDDFTDoc,
 )
-from jobflow_chromo.schemas.errors import InputError
+from jobflow_chromo.schemas.errors import InputError, NotInstalled
 from jobflow_chromo.schemas.levels import CONSENSUS_23
 from jobflow_chromo.schemas.records import Evaluation
 
@@ -182,7 +184,9 @@ class ChromophoreMaker(ConsensusMaker):
             complex_ = Complex.from_smiles(complex_)
         require_d6(complex_.metal)
         try:
-            return self._flow(build_complex(complex_))
+            return self._flow(built_once(complex_.smiles, partial(build_complex, complex_)))
+        except NotInstalled:
+            raise
         except (BuildError, InputError) as error:
             last = self.give_up(f"Building the complex: {error}")
             return Flow([last], last.output, self.name)

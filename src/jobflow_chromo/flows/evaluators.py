@@ -18,9 +18,10 @@ from pydantic import BaseModel
 
 from jobflow_chromo.chem.organic import canonical
 from jobflow_chromo.chem.structures import embed_smiles
+from jobflow_chromo.jobs.cache import built_once
 from jobflow_chromo.jobs.geometry import PASS_FAILURES_ON
 from jobflow_chromo.learn.table_space import listing
-from jobflow_chromo.schemas.errors import InputError
+from jobflow_chromo.schemas.errors import InputError, NotInstalled
 from jobflow_chromo.schemas.records import Evaluation
 
 
@@ -69,7 +70,8 @@ class FunctionEvaluator(Maker):
     function
         The function, or ``"module:name"``, or ``"file.py:name"`` with its `location`.
     location
-        That file. Every worker runs it once, with its folder on the path of imports.
+        That file. Each worker runs it once, with its folder on the path of imports; but a
+        submitted campaign takes this file alone to its workers.
     """
 
     function: Callable[[str], Any] | str
@@ -87,6 +89,8 @@ class FunctionEvaluator(Maker):
         function, start = self.resolve(), sum(os.times()[:4])
         try:
             output = function(smiles)
+        except ImportError:
+            raise
         except Exception as error:  # An OSError too: the function may lack one molecule's file.
             output = {"failure": f"{type(error).__name__}: {error}"}
         return _evaluation(output, getattr(function, "__name__", ""), sum(os.times()[:4]) - start)
@@ -109,7 +113,8 @@ class MakerEvaluator(Maker):
     def make(self, smiles: str) -> Flow:
         """Make the Flow."""
         takes = next(iter(inspect.signature(self.maker.make).parameters), None)
-        work: Flow | Job = self.maker.make(smiles if takes == "smiles" else embed_smiles(smiles))
+        given = smiles if takes == "smiles" else built_once(smiles, lambda: embed_smiles(smiles))
+        work: Flow | Job = self.maker.make(given)
         last = self.collect(work.output)
         return Flow([work, last], last.output, self.name)
 
@@ -150,7 +155,7 @@ def load(name: str, location: str | None = None) -> Callable[..., Any]:
         else:
             found = getattr(importlib.import_module(module), attribute, None)
     except Exception as error:
-        raise InputError(f"{location or name}: {type(error).__name__}: {error}") from None
+        raise NotInstalled(f"{location or name}: {type(error).__name__}: {error}") from None
     if not callable(found):
         raise InputError(f"{location or module} defines no {attribute!r} to call")
     return found

@@ -14,6 +14,7 @@ from jobflow_chromo.engines.choice import get_engine
 from jobflow_chromo.flows.charge_transfer import ReorganizationMaker
 from jobflow_chromo.flows.cost import PSI4_FACTOR, count_functions, scaled
 from jobflow_chromo.flows.follow_up import reported, singlet_of
+from jobflow_chromo.jobs.cache import built_once
 from jobflow_chromo.jobs.geometry import PASS_FAILURES_ON, Source, first_failure, to_xyz, totals
 from jobflow_chromo.jobs.ground_state import XTBGeometryMaker
 from jobflow_chromo.jobs.tddft import TDDFTMaker
@@ -187,4 +188,4 @@ def _build(smiles: str) -> Molecule:
             "A salt or a mixture has no one geometry, and its orbital energies depend on where its "
             "parts lie: list the neutral molecule alone."
         )
-    return embed_smiles(smiles)
+    return built_once(smiles, lambda: embed_smiles(smiles))

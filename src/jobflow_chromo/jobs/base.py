@@ -22,11 +22,12 @@ from jobflow_chromo.jobs.geometry import (
     to_xyz,
 )
 from jobflow_chromo.jobs.interruption import continued
+from jobflow_chromo.jobs.ledger import Ledger
 from jobflow_chromo.jobs.stint import CURRENT_STINT, GivenUp, Stint
 from jobflow_chromo.jobs.theory import TheoryMaker
 from jobflow_chromo.schemas.calculation import Failure, Point, Request, Result, State, Task
 from jobflow_chromo.schemas.documents import CalculationDoc
-from jobflow_chromo.schemas.errors import InputError
+from jobflow_chromo.schemas.errors import InputError, NotInstalled
 
 # They stand in for a molecule that isn't known yet: any basis set has one of these elements.
 _PROBES = [Molecule([symbol] * 2, np.eye(2, 3)) for symbol in ("H", "Ag")]
@@ -120,7 +121,7 @@ class CalculationMaker(TheoryMaker):
         with ExitStack() as stack:
             # A step that is a job of its own counts against its candidate's budget by itself.
             if stint := CURRENT_JOB.job.metadata.get("stint"):
-                stack.enter_context(Stint(**stint).counted(store))
+                stack.enter_context(Stint(Ledger(store, stint[0]), *stint[1:]).counted())
             return run_cached(store, self.program, request, folder, **self.run_calculation_kwargs)
 
     @job(config=PASS_FAILURES_ON)
@@ -134,6 +135,8 @@ class CalculationMaker(TheoryMaker):
             return self.document.about(None, failure=molecule, **fields)
         try:
             self.check(molecule)
+        except NotInstalled:
+            raise
         except InputError as error:
             refusal = Failure(kind="bad_input", message=str(error))
             return self.document.about(molecule, failure=refusal, **fields)

@@ -2,24 +2,21 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from custodian.custodian import ErrorHandler
 from jobflow import JobStore
 from monty.json import jsanitize
+from pymatgen.core import Molecule
 
 from jobflow_chromo.engines.base import Engine
 from jobflow_chromo.engines.execution import run_request
 from jobflow_chromo.jobs.blobs import Blob
-from jobflow_chromo.jobs.ledger import Ledger
 from jobflow_chromo.jobs.stint import CURRENT_STINT
 from jobflow_chromo.schemas.calculation import Attempt, Request, Result
 from jobflow_chromo.schemas.campaign import Log
-
-# Another run, or another machine, may well get past these.
-_TRANSIENT = {"killed", "out_of_memory", "out_of_time", "engine_error"}
 
 
 def run_cached(
@@ -46,16 +43,29 @@ def run_cached(
     digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
     uuid = calculation_name(digest)
     folder = files_dir.resolve() / f"orbitals-{digest[:8]}"
+    keeper = _StoreKeeper(store, digest, request.task)
     if stored := store.query_one({"uuid": uuid}):
         result = Result.model_validate(stored["output"])
         if all((folder / name).exists() for name in result.files):
+            keeper.note_use()
             return _with_paths(result, folder)
-    keeper = _StoreKeeper(store, digest, request.task)
     result = run_request(engine, request, Attempt(**attempt or {}), folder, handlers, keeper)
-    if not any(failure.kind in _TRANSIENT for failure in result.failures()):
+    if result.is_final():
         store.update({"uuid": uuid, "index": 1, "output": result.model_dump(mode="json")})
-    keeper.forget_state()
+        keeper.forget_state()
     return _with_paths(result, folder)
+
+
+def built_once(smiles: str, build: Callable[[], Molecule]) -> Molecule:
+    """Build a starting geometry or, in a campaign, recall the one that its first job built.
+
+    Another processor builds one that differs in the last digits, which no stored result matches.
+    """
+    if (stint := CURRENT_STINT.get()) is None:
+        return build()
+    if not (stored := stint.ledger.geometry(smiles)):
+        stint.ledger.add_geometry(smiles, stored := jsanitize(build(), strict=True))
+    return Molecule.from_dict(stored)
 
 
 def forget_failure(store: JobStore, digest: str) -> None:
@@ -84,18 +94,25 @@ class _StoreKeeper:
         self._has_state = archive is not None
         return archive
 
-    def keep_state(self, archive: bytes) -> None:
+    def keep_state(self, archive: bytes, is_further: bool) -> None:
         self._has_state = True
         self._blob.write(archive)
+        if self._stint and is_further:
+            self._stint.note_headway()
 
     def forget_state(self) -> None:
         if self._has_state:
             self._blob.remove()
 
+    def note_use(self) -> None:
+        """List a stored result among the candidate's, so that it is moved and retried with it."""
+        if self._stint and not self._stint.ledger.logs(self._stint.candidate_id, self._digest):
+            self.keep_logs(b"")
+
     def keep_logs(self, archive: bytes) -> None:
         if self._stint:
             log = Log(calculation=self._digest, task=self._task, archive=archive)
-            Ledger(self._store, self._stint.campaign_id).add_log(self._stint.candidate_id, log)
+            self._stint.ledger.add_log(self._stint.candidate_id, log)
         else:
             self._store.update({"uuid": f"log/{self._digest}", "index": 1, "output": archive})
 

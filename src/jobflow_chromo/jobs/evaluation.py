@@ -2,15 +2,14 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
-from jobflow import CURRENT_JOB, Flow, Job, JobConfig, JobStore, Maker, OnMissing, job, run_locally
-from pymongo.errors import ConnectionFailure, OperationFailure
+from jobflow import CURRENT_JOB, Flow, Job, JobConfig, Maker, OnMissing, job, run_locally
 
-from jobflow_chromo.jobs.interruption import continued
+from jobflow_chromo.jobs.interruption import continued, stop_if_interrupted
 from jobflow_chromo.jobs.ledger import Ledger
-from jobflow_chromo.jobs.stint import GivenUp, Stint
+from jobflow_chromo.jobs.stint import CURRENT_STINT, GivenUp, Stint, is_of_the_machine
 from jobflow_chromo.schemas.campaign import Record
 from jobflow_chromo.schemas.protocols import Evaluator, Objective
 from jobflow_chromo.schemas.records import Evaluation
@@ -67,7 +66,9 @@ class EvaluationMaker(Maker):
             return {}
         for record in map(Record.model_validate, records):
             if not ledger.has_outcome(record.pick.id, record.evaluation is not None):
-                self._keep(ledger, record, self._outcome(ledger.store, record))
+                outcome = self._outcome(ledger, record)
+                stop_if_interrupted()  # Others' code may have turned that into a failure.
+                self._keep(ledger, record, outcome)
         return {self.name: sum(record["evaluation"] is None for record in records)}
 
     @job(config=campaign_job(EVALUATION, resolve_references=True))
@@ -85,15 +86,13 @@ class EvaluationMaker(Maker):
         else:
             ledger.add_evaluation(record.pick.id, *judged(outcome, self.evaluator, self.objective))
 
-    def _stint(self, record: Record) -> Stint:
-        is_follow_up = record.evaluation is not None
-        return Stint(self.campaign_id, record.pick.id, is_follow_up, self.candidate_hours)
-
     def _unpacked(self, record: Record) -> Flow:
-        flow = self._flow(record)
+        stint = (record.pick.id, record.evaluation is not None, self.candidate_hours)
+        with CURRENT_STINT.set(Stint(Ledger(CURRENT_JOB.store, self.campaign_id), *stint)):
+            flow = self._flow(record)
         # Otherwise FireWorks would hold the generation for ever behind one failed job.
         flow.update_config({"on_missing_references": OnMissing.NONE})
-        flow.update_metadata({"stint": asdict(self._stint(record))}, dynamic=False)
+        flow.update_metadata({"stint": [self.campaign_id, *stint]}, dynamic=False)
         kept = self.keep(record.model_dump(mode="json"), flow.output)
         whole = Flow([flow, kept], kept.output)
         for step, _ in whole.iterflow():
@@ -106,28 +105,24 @@ class EvaluationMaker(Maker):
                 return self.evaluator.make(record.pick.smiles)
             return self.evaluator.follow_up(record.evaluation)  # type: ignore[attr-defined]
         except ValueError as error:
+            if is_of_the_machine(error):
+                raise
             return refuse(str(error))
 
-    def _outcome(self, store: JobStore, record: Record) -> Evaluation:
-        stint = self._stint(record)
+    def _outcome(self, ledger: Ledger, record: Record) -> Evaluation:
+        stint = Stint(ledger, record.pick.id, record.evaluation is not None, self.candidate_hours)
         try:
-            with stint.counted(store):
+            with stint.counted():
                 flow = self._flow(record)
-                run_locally(flow, store=store, log=False, raise_immediately=True)
-                return _as_evaluation(flow.output.resolve(store, on_missing=OnMissing.NONE))
+                run_locally(flow, store=ledger.store, log=False, raise_immediately=True)
+                return _as_evaluation(flow.output.resolve(ledger.store, on_missing=OnMissing.NONE))
         except GivenUp as error:
             reason = str(error)
         except Exception as error:
             if is_of_the_machine(error):
                 raise  # So the candidate stays pending.
             reason = f"{type(error).__name__}: {error}"
-        return Evaluation(status="failed", reason=reason, cpu_s=stint.effort(store).cpu_s)
-
-
-def is_of_the_machine(error: Exception) -> bool:
-    """Say whether an error would strike any candidate. A missing file is one Maker's own."""
-    faults = (OSError, MemoryError, ConnectionFailure, OperationFailure)
-    return isinstance(error, faults) and not isinstance(error, FileNotFoundError)
+        return Evaluation(status="failed", reason=reason, cpu_s=stint.effort().cpu_s)
 
 
 def judged(

@@ -5,9 +5,12 @@ import os
 import signal
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
+from itertools import takewhile
+from types import FrameType
 from typing import Any
 
 import psutil
@@ -22,7 +25,7 @@ _MARGIN_S = 120.0
 _STOP = signal.SIGURG  # Ignored by default, so one that comes too late does no harm.
 
 _working = threading.Lock()
-_terminated = threading.Event()
+_stopping, _terminated = threading.Event(), threading.Event()
 
 
 class Interrupted(BaseException):
@@ -58,6 +61,19 @@ def interrupt() -> None:
         _working.release()
 
 
+def stop_if_interrupted() -> None:
+    """Raise `Interrupted` again if this job has been."""
+    if _stopping.is_set():
+        raise Interrupted
+
+
+def is_importing(frame: FrameType | None) -> bool:
+    """Say whether a signal came in an import, where an exception would leave a broken module."""
+    codes = (one.f_code for one, _ in traceback.walk_stack(frame))
+    in_job = takewhile(lambda code: code is not Job.run.__code__, codes)
+    return any(code.co_filename == "<frozen importlib._bootstrap>" for code in in_job)
+
+
 def is_leaving() -> bool:
     """Say whether this process is about to end, and so should start nothing."""
     return _terminated.is_set() or _time_left_s() <= 0
@@ -74,15 +90,16 @@ def _interruptible() -> Iterator[None]:
     if _terminated.is_set():
         _terminated.clear()
         signal.raise_signal(signal.SIGTERM)
-    stopping = False
+    is_over = False
 
-    def stop(number: int, _: object) -> None:
-        nonlocal stopping
+    def stop(number: int, frame: FrameType | None) -> None:
         if number == signal.SIGTERM and not _terminated.is_set():
             _terminated.set()
             _later(GRACE_S, _terminate)
-        if not stopping:
-            stopping = True
+        if is_importing(frame):
+            _later(0.1, interrupt)
+        elif not (is_over or _stopping.is_set()):
+            _stopping.set()
             raise Interrupted
 
     # A job that starts too late runs on until it is terminated, or it would be handed on for ever.
@@ -94,8 +111,12 @@ def _interruptible() -> Iterator[None]:
             for number in previous:
                 signal.signal(number, stop)
             yield
+        except Exception:
+            stop_if_interrupted()
+            raise
         finally:
-            stopping = True
+            is_over = True
+            _stopping.clear()
             if timer:
                 timer.cancel()
             for number, handler in previous.items():

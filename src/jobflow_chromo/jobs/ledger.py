@@ -114,12 +114,21 @@ class Ledger:
 
     def add_log(self, candidate_id: str, log: Log) -> None:
         """Store the log of one of a candidate's calculations."""
-        self._write(f"log/{candidate_id}", log.model_dump(), index=int(log.calculation[:15], 16))
+        self._write(f"log/{candidate_id}", log.model_dump(), index=_index(log.calculation))
 
-    def logs(self, candidate_id: str) -> list[Log]:
-        """Return the logs of a candidate's calculations, oldest first."""
-        found = self.store.query({"uuid": f"{self.prefix}log/{candidate_id}"}, load=False)
+    def logs(self, candidate_id: str, calculation: str = "") -> list[Log]:
+        """Return the logs of a candidate's calculations, or of one of them, oldest first."""
+        which = {"index": _index(calculation)} if calculation else {}
+        found = self.store.docs_store.query({"uuid": f"{self.prefix}log/{candidate_id}", **which})
         return sorted((Log(**document["output"]) for document in found), key=lambda log: log.time)
+
+    def geometry(self, smiles: str) -> dict[str, Any]:
+        """Return the serialised geometry that a SMILES was started from; empty if there is none."""
+        return self._one(f"geometry/{smiles}")
+
+    def add_geometry(self, smiles: str, molecule: dict[str, Any]) -> None:
+        """Store it."""
+        self._write(f"geometry/{smiles}", molecule)
 
     def campaign(self, remember: bool = False) -> Campaign:
         """Return everything.
@@ -190,6 +199,10 @@ class Ledger:
 def _closed(campaign_id: str, edition: str) -> list[tuple[Generation, list[Record]]]:
     """Return the list in which this process keeps the generations that can no longer change."""
     return []
+
+
+def _index(digest: str) -> int:
+    return int(digest[:15], 16)
 
 
 def _step(candidate_id: str, follow_up: bool) -> str:

@@ -8,13 +8,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from types import FrameType
 
-from jobflow import JobStore
+from pymongo.errors import ConnectionFailure, OperationFailure
 
+from jobflow_chromo.jobs.interruption import is_importing
 from jobflow_chromo.jobs.ledger import Ledger
 from jobflow_chromo.schemas.campaign import Effort
 
-MOST_KILLS = 5
+_MOST_KILLS = 5
+_MOST_FAULTS, _LONGEST_FAULT_S = 10, 24 * 3600
 
 CURRENT_STINT: ContextVar[Stint | None] = ContextVar("stint", default=None)
 
@@ -23,38 +26,57 @@ class GivenUp(BaseException):
     """No more is spent on the candidate. Not an `Exception`, so that no handler takes it."""
 
 
+def is_of_the_machine(error: BaseException) -> bool:
+    """Say whether an error would strike any candidate. A missing file is one Maker's own."""
+    faults = (OSError, MemoryError, ImportError, ConnectionFailure, OperationFailure)
+    return isinstance(error, faults) and not isinstance(error, FileNotFoundError)
+
+
 @dataclass
 class Stint:
-    """Names a candidate's evaluation, or its follow-up, and gives its budget of wall time."""
+    """A candidate's evaluation, or its follow-up, with its budget of wall time."""
 
-    campaign_id: str
+    ledger: Ledger
     candidate_id: str
     follow_up: bool
     hours: float
 
-    def effort(self, store: JobStore) -> Effort:
+    def effort(self) -> Effort:
         """Return what has been spent so far."""
-        return Ledger(store, self.campaign_id).effort(self.candidate_id, self.follow_up)
+        return self.ledger.effort(self.candidate_id, self.follow_up)
 
     @contextmanager
-    def counted(self, store: JobStore) -> Iterator[None]:
+    def counted(self) -> Iterator[None]:
         """Add the block to the effort. Raise `GivenUp`, before or in it, past a limit."""
-        ledger, before = Ledger(store, self.campaign_id), self.effort(store)
-        late = GivenUp(f"past its time budget of {self.hours:g} hours")
-        if before.kills >= MOST_KILLS:
-            raise GivenUp(f"its job was killed {MOST_KILLS} times in a row")
+        before, late = self.effort(), GivenUp(f"past its time budget of {self.hours:g} hours")
+        if before.kills >= _MOST_KILLS:
+            raise GivenUp(f"its job was killed {_MOST_KILLS} times in a row")
         if (left_s := 3600 * self.hours - before.wall_s) <= 0:
             raise late
-        # A killed job can't say so: it counts as one until it ends in any other way.
-        presumed = before.model_copy(update={"kills": before.kills + 1})
-        wall_s, cpu_s = time.monotonic() - before.wall_s, sum(os.times()[:4]) - before.cpu_s
+        self._zero = time.monotonic() - before.wall_s, sum(os.times()[:4]) - before.cpu_s
+        faults: list[float] = []
         try:
-            ledger.set_effort(self.candidate_id, self.follow_up, presumed)
+            # A killed job can't say so: it counts as one until it ends in any other way.
+            self._note(before.kills + 1, before.faults)
             with CURRENT_STINT.set(self), _alarm(left_s, late):
                 yield
+        except Exception as error:
+            if is_of_the_machine(error):
+                faults = [*before.faults[: _MOST_FAULTS - 1], time.time()]
+                if len(faults) == _MOST_FAULTS and faults[-1] - faults[0] > _LONGEST_FAULT_S:
+                    raise GivenUp(f"for a day, every try met {error!r}") from None
+            raise
         finally:
-            spent = Effort(wall_s=time.monotonic() - wall_s, cpu_s=sum(os.times()[:4]) - cpu_s)
-            ledger.set_effort(self.candidate_id, self.follow_up, spent)
+            self._note(0, faults)
+
+    def note_headway(self) -> None:
+        """Count the time so far, and forgive earlier kills: a calculation has got further."""
+        self._note(1, [])
+
+    def _note(self, kills: int, faults: list[float]) -> None:
+        wall_s, cpu_s = time.monotonic() - self._zero[0], sum(os.times()[:4]) - self._zero[1]
+        effort = Effort(wall_s=wall_s, cpu_s=cpu_s, kills=kills, faults=faults)
+        self.ledger.set_effort(self.candidate_id, self.follow_up, effort)
 
 
 @contextmanager
@@ -64,8 +86,10 @@ def _alarm(seconds: float, error: BaseException) -> Iterator[None]:
         yield
         return
 
-    def expire(*_: object) -> None:
-        raise error
+    def expire(_: int, frame: FrameType | None) -> None:
+        if not is_importing(frame):
+            raise error
+        signal.setitimer(signal.ITIMER_REAL, 0.1)
 
     previous = signal.signal(signal.SIGALRM, expire)
     signal.setitimer(signal.ITIMER_REAL, seconds)

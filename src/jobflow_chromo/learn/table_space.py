@@ -94,7 +94,7 @@ class TableSpace(MoleculeSpace):
     Parameters
     ----------
     location
-        The file. Every worker reads it.
+        The file.
     descriptors
         ``"orbitals"`` for a `MoleculeSurrogate`, or ``"paper"``.
     digest

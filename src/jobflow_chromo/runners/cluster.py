@@ -24,11 +24,8 @@ from jobflow_chromo.runners.mongo import POINTER_FILE, Pointer, configured_store
 from jobflow_chromo.runners.moving import copy_campaign
 from jobflow_chromo.runners.queue_state import Queue
 from jobflow_chromo.runners.shipping import pack
-from jobflow_chromo.schemas.campaign import CampaignHeader, Turn
+from jobflow_chromo.schemas.campaign import SILENT_MINUTES, CampaignHeader, Turn
 from jobflow_chromo.schemas.errors import InputError
-
-SILENT_MINUTES = 10.0
-"""A Firework whose heartbeat has been missing for this long is lost."""
 
 _PATIENCE_BEATS = 4
 
@@ -93,7 +90,8 @@ def _open(
         submission.maker.write(packed)
         ledger.open(header)
     pointer.write(folder)
-    if not is_done and not (queue.is_under_way() if is_same else queue.is_evaluating()):
+    goes_on = (queue.is_under_way() if is_same else queue.is_evaluating()) and not queue.is_paused()
+    if not (is_done or goes_on):
         queue.restart()
 
 
@@ -108,7 +106,7 @@ def recover_campaign(folder: Path | str, silent_minutes: float = SILENT_MINUTES)
     try:
         with locked(folder), queue_of(folder) as (queue, ledger):
             done = queue.mend(60 * silent_minutes)
-            if queue.is_under_way() or ledger.turn().paused:
+            if queue.is_under_way() or queue.is_paused():
                 return done
             if (header := ledger.header()) and not header.finished:
                 queue.restart()

@@ -28,7 +28,7 @@ def retry_failed(folder: Path | str, ids: Sequence[str] = ()) -> list[str]:
 
         with queue_of(folder) as (queue, ledger), about(folder):
             cleared = _clear(ledger, ids)
-            if cleared and not (ledger.turn().paused or queue.is_evaluating()):
+            if cleared and not (queue.is_paused() or queue.is_evaluating()):
                 queue.restart()
             return cleared
 
@@ -36,7 +36,7 @@ def retry_failed(folder: Path | str, ids: Sequence[str] = ()) -> list[str]:
 def write_logs(folder: Path | str, candidate_id: str) -> Path:
     """Unpack the inputs and logs of a candidate's calculations in the folder; return where."""
     with open_ledger(folder) as ledger, about(folder):
-        if not (logs := ledger.logs(candidate_id)):
+        if not (logs := [log for log in ledger.logs(candidate_id) if log.archive]):
             _records(ledger.campaign(), [candidate_id])
             raise InputError(f"no engine has run for {candidate_id}")
     target = Path(folder, "logs", re.sub(r"^\.|[^\w.~+-]", "_", candidate_id)[:100]).resolve()

@@ -7,6 +7,7 @@ whenever one of its Fireworks starts or ends, and reruns all that follows a Fire
 import io
 import json
 import time
+import traceback
 from contextlib import redirect_stderr
 from dataclasses import dataclass
 from functools import cache
@@ -20,13 +21,14 @@ from jobflow_chromo.engines.periodic import every
 from jobflow_chromo.engines.settings import Settings
 from jobflow_chromo.flows.campaign import CampaignMaker
 from jobflow_chromo.jobs.blobs import Blob
-from jobflow_chromo.jobs.evaluation import ACQUISITION, campaign_job, is_of_the_machine
+from jobflow_chromo.jobs.evaluation import ACQUISITION, campaign_job
 from jobflow_chromo.jobs.interruption import interrupt, is_leaving
 from jobflow_chromo.jobs.ledger import Ledger, require_known_format
+from jobflow_chromo.jobs.stint import is_of_the_machine
 from jobflow_chromo.runners.mongo import store_beside
 from jobflow_chromo.runners.shipping import pack, unpack
 from jobflow_chromo.schemas.campaign import FORMAT_VERSION
-from jobflow_chromo.schemas.errors import InputError
+from jobflow_chromo.schemas.errors import InputError, NotInstalled
 
 _SPEC = {"_add_launchpad_and_fw_id": True, "_add_fworker": True}
 _LONGEST_REST_S = 300
@@ -91,11 +93,15 @@ class CampaignTask(FiretaskBase):
         try:
             action = self._hand_on(fw_spec) if is_leaving() else self._run(fw_spec)
         except Exception as error:
+            if not is_of_the_machine(error):
+                raise
             # Rest, or a worker with a full disk would fizzle all jobs before others could take any.
-            if is_of_the_machine(error) or isinstance(error, InputError):
-                CampaignTask.faults += 1
-                time.sleep(min(2 ** (CampaignTask.faults - 3), _LONGEST_REST_S))
-            raise
+            CampaignTask.faults += 1
+            time.sleep(min(2 ** (CampaignTask.faults - 3), _LONGEST_REST_S))
+            if "stint" not in fw_spec:
+                raise
+            traceback.print_exc()  # The steps after a fizzled one would go on without it.
+            return self._hand_on(fw_spec)
         CampaignTask.faults = 0
         if is_leaving():
             self.fworker.category = "none: this worker is about to end"
@@ -107,22 +113,25 @@ class CampaignTask(FiretaskBase):
         return FWAction(detours=Workflow([Firework([self], own | {"_priority": 1}, name)]))
 
     def _run(self, spec: dict[str, Any]) -> FWAction:
-        require_known_format(self["format_version"], "the campaign")
         login = json.dumps(self.launchpad.to_dict())
         store = _store_beside(login) if self["beside"] else SETTINGS.JOB_STORE
         store.connect()
         ledger, token = Ledger(store, spec["campaign"]), spec["turn"]
-        if ledger.turn().token != token:
-            return FWAction()
+        try:
+            require_known_format(self["format_version"], "the campaign")
+            if ledger.turn().token != token:
+                return FWAction()
+        except InputError as error:
+            raise NotInstalled(str(error)) from None
         submission, launch = Submission(self.launchpad, ledger, self["beside"]), self._launch()
 
         def is_wanted() -> bool:
             return self._launch() == launch and ledger.turn().token == token
 
         def heartbeat() -> None:
-            self.launchpad.ping_launch(launch)
             if self["job"] and not is_wanted():  # An acquisition checks for itself.
                 interrupt()
+            self.launchpad.ping_launch(launch)
 
         with every(Settings().heartbeat_s, heartbeat):
             response = self._job(submission, token).run(store)
@@ -143,7 +152,7 @@ class CampaignTask(FiretaskBase):
 
     def _launch(self) -> int | None:
         found = self.launchpad.fireworks.find_one({"fw_id": self.fw_id}, ["launches"])
-        return max(found["launches"], default=None)
+        return max(found["launches"], default=None) if found else None
 
 
 def _as_action(response: Response, submission: Submission, token: str) -> FWAction:

@@ -11,6 +11,7 @@ from jobflow_chromo.schemas.campaign import Turn
 
 _UNDER_WAY = ["READY", "RESERVED", "RUNNING"]
 _LOCK_WATCH_S = 10.0
+_LONGEST_RESERVATION = timedelta(days=1)
 
 
 class Queue:
@@ -28,7 +29,7 @@ class Queue:
 
     def summary(self) -> list[str]:
         """Say what the current turn's Fireworks are doing, and what is wrong."""
-        if self._ledger.turn().paused:
+        if self.is_paused():
             return ["Paused: chromo submit resumes it."]
         states = Counter(one["state"].lower() for one in self._find(self._of_turn()))
         lines = [f"Fireworks: {', '.join(f'{n} {s}' for s, n in sorted(states.items())) or 0}."]
@@ -45,6 +46,11 @@ class Queue:
             return ""
         trace = action.stored_data.get("_exception", {}).get("_stacktrace", "")
         return trace.strip().rpartition("\n")[2]
+
+    def is_paused(self) -> bool:
+        """Say whether the campaign is paused, by us or by ``lpad``."""
+        held = self._of_turn(state={"$in": ["PAUSED", "DEFUSED"]})
+        return self._ledger.turn().paused or bool(self._find(held))
 
     def is_under_way(self) -> bool:
         """Say whether the turn has a Firework that runs or can, or its acquisition is adding it."""
@@ -98,15 +104,15 @@ class Queue:
         _, silent, ended = self._pad.detect_lostruns(silence_s, query=running)
         # A Firework is RESERVED without a launch for an instant, unless its worker is killed then.
         taken = {"state": "RESERVED", "launches": [], "updated_on": {"$lt": since}}
-        found = self._find({"$or": [{"fw_id": {"$in": silent + ended}}, taken]})
-        return [one for one in found if one["fw_id"] not in ended or self._ended_before(one, since)]
+        queued = {"state": "RESERVED", "updated_on": {"$lt": since - _LONGEST_RESERVATION}}
+        # FireWorks lists those too whose earlier, archived launches have ended.
+        ended = self._find({"fw_id": {"$in": ended, "$nin": silent}})
+        unrecorded = [one for one in ended if self._ended_before(one, since)]
+        return self._find({"$or": [{"fw_id": {"$in": silent}}, taken, queued]}) + unrecorded
 
     def _ended_before(self, firework: dict[str, Any], since: datetime) -> bool:
-        recent = {
-            "launch_id": {"$in": firework["launches"]},
-            "time_end": {"$gt": since.isoformat()},
-        }
-        return not self._pad.launches.count_documents(recent)
+        old = {"launch_id": {"$in": firework["launches"]}, "time_end": {"$lt": since.isoformat()}}
+        return self._pad.launches.count_documents(old) > 0
 
     def _has_gone_on(self, fw_id: int) -> bool:
         workflow = self._pad.workflows.find_one({"nodes": fw_id}, [f"links.{fw_id}"])
@@ -125,7 +131,7 @@ class Queue:
 
     def _begin(self, turn: Turn) -> None:
         self._ledger.set_turn(turn)
-        self._archive({"state": {"$in": ["WAITING", "READY", "PAUSED"]}})
+        self._archive({"state": {"$in": ["WAITING", "READY", "PAUSED", "DEFUSED"]}})
 
     def _archive(self, query: dict[str, Any]) -> None:
         self._pad.fireworks.update_many(self._own(query), {"$set": {"state": "ARCHIVED"}})

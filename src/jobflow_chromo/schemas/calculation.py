@@ -29,6 +29,8 @@ FailureKind = Literal[
     "bad_input",
     "screened",
 ]
+TRANSIENT = ("killed", "out_of_memory", "out_of_time", "engine_error")
+"""The kinds of failure that another run, or another machine, may well get past."""
 
 
 class _Model(BaseModel):
@@ -173,3 +175,11 @@ class Result(_Model):
         """List the failure of the whole, if any, and then those of the points."""
         failures = [self.failure, *(point.failure for point in self.points)]
         return [failure for failure in failures if failure]
+
+    def is_final(self) -> bool:
+        """Say whether another run would give the same."""
+        return not any(failure.kind in TRANSIENT for failure in self.failures())
+
+    def headway(self) -> int:
+        """Count the points and the steps that are done."""
+        return self.optimization_steps + sum(point.failure is None for point in self.points)

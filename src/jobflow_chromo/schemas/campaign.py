@@ -17,6 +17,9 @@ INTERVAL_SPREADS = 1.645
 SCORE = "desirability"
 """The property under which a record has its objective's score, if that has one."""
 
+SILENT_MINUTES = 10.0
+"""A Firework whose heartbeat has been missing for this long is lost."""
+
 Bounds = tuple[float | None, float | None]
 
 
@@ -49,6 +52,7 @@ class Effort(BaseModel):
     wall_s: float = 0.0
     cpu_s: float = 0.0
     kills: int = Field(0, description="How many of them in a row have ended without a word.")
+    faults: list[float] = Field([], description="When those in a row met a fault of the machine.")
 
 
 class Log(BaseModel):
@@ -56,7 +60,9 @@ class Log(BaseModel):
 
     calculation: str = Field(description="The digest of its request.")
     task: str
-    archive: bytes = Field(description="A zip file.")
+    archive: bytes = Field(
+        description="A zip file; empty if the result came from another campaign."
+    )
     time: float = Field(default_factory=time.time)
 
 

@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 from jobflow_chromo.engines.base import Engine
 from jobflow_chromo.engines.settings import Settings
 from jobflow_chromo.schemas.calculation import Request
-from jobflow_chromo.schemas.errors import InputError
+from jobflow_chromo.schemas.errors import NotInstalled
 from jobflow_chromo.schemas.levels import RUNGS, basis_by_element
 
 INSTALL_COMMAND = (
@@ -49,7 +49,7 @@ def find_python() -> Path:
     """
     if python := Settings().psi4_python:
         if not shutil.which(python):
-            raise InputError(
+            raise NotInstalled(
                 f"CHROMO_PSI4_PYTHON is {python}, which is not a program; "
                 f"install Psi4 with `{INSTALL_COMMAND}` and set it to .conda/bin/python."
             )
@@ -57,7 +57,7 @@ def find_python() -> Path:
     program = shutil.which("psi4") or shutil.which("psi4", path=Path(sys.executable).parent)
     if program and (beside := Path(program).resolve().with_name("python")).exists():
         return beside
-    raise InputError(
+    raise NotInstalled(
         f"Psi4 was not found; install it with `{INSTALL_COMMAND}` "
         "and set CHROMO_PSI4_PYTHON to .conda/bin/python."
     )
@@ -138,7 +138,9 @@ def _ask(python: Path, functional: str) -> set[str]:
         )
     if answer.returncode:
         cause = answer.stderr.strip().rpartition("\n")[2]
-        raise InputError(f"{python} can't run Psi4 ({cause}); install it with `{INSTALL_COMMAND}`.")
+        raise NotInstalled(
+            f"{python} can't run Psi4 ({cause}); install it with `{INSTALL_COMMAND}`."
+        )
     return set(json.loads(answer.stdout.splitlines()[-1]))
 
 
