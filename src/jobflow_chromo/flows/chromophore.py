@@ -53,7 +53,7 @@ from jobflow_chromo.schemas.documents import (
     SpinSplittingDoc,
     TDDFTDoc,
 )
-from jobflow_chromo.schemas.errors import InputError, NotInstalled
+from jobflow_chromo.schemas.errors import InputError
 from jobflow_chromo.schemas.levels import CONSENSUS_23
 from jobflow_chromo.schemas.records import Evaluation
 
@@ -185,8 +185,6 @@ class ChromophoreMaker(ConsensusMaker):
         require_d6(complex_.metal)
         try:
             return self._flow(built_once(complex_.smiles, partial(build_complex, complex_)))
-        except NotInstalled:
-            raise
         except (BuildError, InputError) as error:
             last = self.give_up(f"Building the complex: {error}")
             return Flow([last], last.output, self.name)

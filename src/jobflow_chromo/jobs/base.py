@@ -27,7 +27,7 @@ from jobflow_chromo.jobs.stint import CURRENT_STINT, GivenUp, Stint
 from jobflow_chromo.jobs.theory import TheoryMaker
 from jobflow_chromo.schemas.calculation import Failure, Point, Request, Result, State, Task
 from jobflow_chromo.schemas.documents import CalculationDoc
-from jobflow_chromo.schemas.errors import InputError, NotInstalled
+from jobflow_chromo.schemas.errors import InputError
 
 # They stand in for a molecule that isn't known yet: any basis set has one of these elements.
 _PROBES = [Molecule([symbol] * 2, np.eye(2, 3)) for symbol in ("H", "Ag")]
@@ -135,8 +135,6 @@ class CalculationMaker(TheoryMaker):
             return self.document.about(None, failure=molecule, **fields)
         try:
             self.check(molecule)
-        except NotInstalled:
-            raise
         except InputError as error:
             refusal = Failure(kind="bad_input", message=str(error))
             return self.document.about(molecule, failure=refusal, **fields)
