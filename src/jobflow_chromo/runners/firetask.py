@@ -124,6 +124,8 @@ class CampaignTask(FiretaskBase):
         except InputError as error:
             raise NotInstalled(str(error)) from None
         submission, launch = Submission(self.launchpad, ledger, self["beside"]), self._launch()
+        if launch is None:  # It was put back while this worker waited for the workflow's lock.
+            return FWAction()
 
         def is_wanted() -> bool:
             return self._launch() == launch and ledger.turn().token == token
