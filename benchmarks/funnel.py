@@ -35,6 +35,8 @@ LIGANDS = Path(__file__).with_name("small_ligands.smi")
 STORED = Path(__file__).with_name("baselines") / "funnel_calculations.jsonl"
 DFT = ChromophoreMaker(basis="lanl2dz")
 """Without polarisation functions, which makes the labels cheaper."""
+GAPS_EV, R_ND = (7.0, 7.25), 0.35
+"""The windows' ends: just past the two lowest gaps, and midway from them to the other eight."""
 
 
 def label(maker: ChromophoreMaker, smiles: str, store: JobStore) -> Evaluation:
@@ -42,18 +44,6 @@ def label(maker: ChromophoreMaker, smiles: str, store: JobStore) -> Evaluation:
     flow = maker.make(smiles)
     run_locally(flow, store=store, log=False, raise_immediately=True)
     return flow.output.resolve(store)
-
-
-def window_for(records: list[Record], leads: int) -> TargetWindow:
-    """Keep the paper's limit on r_ND, and end the gap's window midway past that many leads."""
-    paper = WINDOWS["dft"]
-    gaps = sorted(
-        record.properties["gap_ev"]
-        for record in records
-        if record.properties.get("low_spin") and record.properties["r_nd"] <= paper["r_nd"][1]
-    )
-    top = (gaps[leads - 1] + gaps[leads]) / 2
-    return TargetWindow(**paper | {"gap_ev": (paper["gap_ev"][0], round(top, 3))})
 
 
 def replay(records: list[Record], window: TargetWindow, store: JobStore) -> None:
@@ -78,6 +68,12 @@ def replay(records: list[Record], window: TargetWindow, store: JobStore) -> None
         totals.append(sum(done.cpu_s for done in labels))
         print(f"{name}: {totals[-1]:.0f} CPU s, leads {leads}")
     print(f"saving: {totals[0] / totals[1]:.1f}x")
+    pairs = zip(records, found, strict=True)
+    whole = [
+        (r.evaluation.cpu_s, new.cpu_s) for r, new in pairs if r.properties["low_spin"] is not None
+    ]
+    full, funnelled = map(sum, zip(*whole, strict=True))
+    print(f"on the {len(whole)} whose quintet held together: {full / funnelled:.1f}x")
 
 
 def compare(records: list[Record], store: JobStore) -> None:
@@ -131,7 +127,7 @@ def main() -> None:
     parser.add_argument("--dir", type=Path, required=True)
     parser.add_argument("--data", type=Path, help="holds spin_splitting_23_functionals.csv")
     parser.add_argument("--workers", type=int)
-    parser.add_argument("--leads", type=int, nargs="*", default=[1, 2])
+    parser.add_argument("--gaps", type=float, nargs="*", default=GAPS_EV)
     parser.add_argument("--stored", action="store_true")
     options = parser.parse_args()
     if options.stored:
@@ -146,8 +142,8 @@ def main() -> None:
         records = run_campaign(maker, options.dir, options.workers).records
         with open_store(options.dir) as store:
             compare(records, store)
-            for leads in options.leads:
-                replay(records, window_for(records, leads), store)
+            for top in options.gaps:
+                replay(records, TargetWindow(gap_ev=(1.5, top), r_nd=(0, R_ND)), store)
     finally:
         if options.stored:
             with open_store(options.dir) as store:

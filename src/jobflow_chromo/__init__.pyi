@@ -10,6 +10,9 @@ from .chem.rgroups import read_cores as read_cores
 from .chem.rgroups import read_groups as read_groups
 from .chem.structures import embed_smiles as embed_smiles
 from .chem.structures import read_structure as read_structure
+from .flows.absorption import AbsorptionEvaluator as AbsorptionEvaluator
+from .flows.absorption import AbsorptionTrainingMaker as AbsorptionTrainingMaker
+from .flows.absorption import stored_model as stored_model
 from .flows.campaign import CampaignMaker as CampaignMaker
 from .flows.charge_transfer import RedoxMaker as RedoxMaker
 from .flows.charge_transfer import ReorganizationMaker as ReorganizationMaker
@@ -28,6 +31,13 @@ from .jobs.ground_state import OptimizeMaker as OptimizeMaker
 from .jobs.ground_state import RNDMaker as RNDMaker
 from .jobs.ledger import Ledger as Ledger
 from .jobs.tddft import TDDFTMaker as TDDFTMaker
+from .learn.absorption.model import load_model as load_model
+from .learn.absorption.paper import Paper as Paper
+from .learn.absorption.public_data import download_absorption_data as download_absorption_data
+from .learn.absorption.stack import Stack as Stack
+from .learn.absorption.surrogate import AbsorptionSurrogate as AbsorptionSurrogate
+from .learn.absorption.tables import read_computed as read_computed
+from .learn.absorption.tables import read_measured as read_measured
 from .learn.complex_space import ComplexSpace as ComplexSpace
 from .learn.course import Stage as Stage
 from .learn.course import Stop as Stop
@@ -57,6 +67,7 @@ from .runners.failures import write_logs as write_logs
 from .runners.folder import load_campaign as load_campaign
 from .runners.folder import open_store as open_store
 from .runners.local import run_campaign as run_campaign
+from .runners.training import train_absorption as train_absorption
 from .schemas.errors import InputError as InputError
 from .schemas.levels import CONSENSUS_23 as CONSENSUS_23
 from .schemas.records import Evaluation as Evaluation

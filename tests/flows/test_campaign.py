@@ -88,9 +88,7 @@ def test_a_candidate_past_its_time_budget_fails(store):
     assert "time budget" in record.evaluation.reason
 
 
-def test_a_machines_fault_leaves_candidates_pending_until_it_has_lasted_a_day(
-    store, tmp_path
-):
+def test_a_machines_fault_leaves_candidates_pending_until_it_has_lasted_a_day(store, tmp_path):
     maker = campaign(space=Chains(1), evaluator=Counter(log=str(tmp_path / "log")))
     (tmp_path / "log.fault").write_text("it lasts")
     for _ in range(4):

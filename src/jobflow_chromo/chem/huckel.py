@@ -9,7 +9,7 @@ Arrays are molecule × atom (× atom), over molecules with the same number of he
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -73,7 +73,9 @@ _MOST_CELLS = 500_000
 SIZE = 2 * (15 + 3 * _KIND_COUNT - 3 + _BOND_KINDS) + 10
 
 
-class _Graphs(NamedTuple):
+class Graphs(NamedTuple):
+    """Molecules' atoms and bonds, with their Hückel parameters."""
+
     electrons: Array
     h: Array
     k: Array
@@ -87,21 +89,28 @@ class _Graphs(NamedTuple):
 
 def huckel_descriptors(molecules: Sequence[Chem.Mol]) -> NDArray[np.float32]:
     """Describe molecules with implicit hydrogens, as molecule × `SIZE`: zeros without a π bond."""
+    rows = np.zeros((len(molecules), SIZE), dtype=np.float32)
+    for places, graphs in batches(molecules):
+        rows[places] = describe(graphs)
+    return rows
+
+
+def batches(molecules: Sequence[Chem.Mol]) -> Iterator[tuple[list[int], Graphs]]:
+    """Yield the places and the graphs of molecules of one size, leaving out single atoms."""
     by_size = defaultdict(list)
     for place, mol in enumerate(molecules):
         by_size[mol.GetNumAtoms()].append(place)
-    rows = np.zeros((len(molecules), SIZE), dtype=np.float32)
     for size, places in by_size.items():
         step = max(_MOST_CELLS // max(size, 1) ** 2, 1)
         for start in range(0, len(places) if size > 1 else 0, step):
             part = places[start : start + step]
             arrays = zip(*(_graph(molecules[place]) for place in part), strict=True)
-            rows[part] = _describe(_Graphs(*map(np.array, arrays)))
-    return rows
+            yield part, Graphs(*map(np.array, arrays))
 
 
 @cache
-def _parameters(element: int, neighbours: int, charge: int) -> tuple[float, ...]:
+def parameters(element: int, neighbours: int, charge: int) -> tuple[float, ...]:
+    """Return an atom's π electrons (−1 outside the π system), h, k, kind and element."""
     symbol = Chem.GetPeriodicTable().GetElementSymbol(element)
     kind = _ALKYL if symbol == "C" else _ACCEPTOR if symbol in ("N", "P", "S", "Se") else _OTHER
     return (*_KINDS.get((symbol, neighbours, charge), (*_SATURATED, kind)), element)
@@ -110,7 +119,7 @@ def _parameters(element: int, neighbours: int, charge: int) -> tuple[float, ...]
 def _graph(mol: Chem.Mol) -> tuple[NDArray[np.generic], ...]:
     size = mol.GetNumAtoms()
     atoms = [
-        _parameters(atom.GetAtomicNum(), atom.GetTotalDegree(), atom.GetFormalCharge())
+        parameters(atom.GetAtomicNum(), atom.GetTotalDegree(), atom.GetFormalCharge())
         for atom in map(mol.GetAtomWithIdx, range(size))
     ]
     in_five_ring, in_ring = np.zeros(size, dtype=bool), np.zeros((size, size), dtype=bool)
@@ -121,18 +130,35 @@ def _graph(mol: Chem.Mol) -> tuple[NDArray[np.generic], ...]:
     return *np.array(atoms).T, in_five_ring, orders, in_ring | in_ring.T, steps
 
 
-def _describe(graphs: _Graphs) -> Array:
+class PiSystem(NamedTuple):
+    """The π atoms, the bonds between them, and which of those can turn and by what angle."""
+
+    bonded: Array
+    pi: Flags
+    bonds: Array
+    rotors: Flags
+    twist: Array
+
+
+def pi_system(graphs: Graphs) -> PiSystem:
+    """Find the conjugated atoms."""
     bonded = (graphs.written_order > 0).astype(float)
     pi = graphs.electrons >= 0
     pi &= np.matvec(bonded, pi) > 0
-    electrons, bonds = graphs.electrons * pi, bonded * _both(pi)
-    pairs = np.ceil(electrons.sum(axis=1) / 2).astype(int)
-    usable = (pairs > 0) & (pairs < pi.sum(axis=1))
-    pairs = np.where(usable, pairs, 1)
-    branched = bonded.sum(axis=2) > 2
+    bonds, branched = bonded * _both(pi), bonded.sum(axis=2) > 2
     rotors = (bonds > 0) & ~graphs.in_ring & (graphs.written_order == 1)
     rotors &= _both(bonded.sum(axis=2) > 1)
     twist = rotors * _twist(graphs, bonded, 1.5 * branched + 0.5 * (graphs.kind == 0))
+    return PiSystem(bonded, pi, bonds, rotors, twist)
+
+
+def describe(graphs: Graphs) -> Array:
+    """Return the descriptors of one batch."""
+    bonded, pi, bonds, rotors, twist = pi_system(graphs)
+    electrons, branched = graphs.electrons * pi, bonded.sum(axis=2) > 2
+    pairs = np.ceil(electrons.sum(axis=1) / 2).astype(int)
+    usable = (pairs > 0) & (pairs < pi.sum(axis=1))
+    pairs = np.where(usable, pairs, 1)
 
     places, order = np.arange(pi.shape[1]), 2 / 3 * bonds
     site = np.eye(len(places)) * np.where(pi, -graphs.h, _OUTSIDE)[:, None]
@@ -197,14 +223,14 @@ def _describe(graphs: _Graphs) -> Array:
     return np.column_stack(columns) * usable[:, None]
 
 
-def _twist(graphs: _Graphs, bonded: Array, bulk: Array) -> Array:
+def _twist(graphs: Graphs, bonded: Array, bulk: Array) -> Array:
     """Estimate how far a single bond is twisted, in radians, from the crowding at both its ends."""
     beside = np.matvec(bonded, bulk)[:, :, None] - bulk[:, None]
     beside = beside.clip(0) * np.where(graphs.in_five_ring, 0.6, 1)[:, :, None]
     return np.radians(np.minimum(_TWIST_DEGREES * np.sqrt(beside * beside.mT), 75))
 
 
-def _bond_kinds(graphs: _Graphs, rotors: Flags) -> NDArray[np.intp]:
+def _bond_kinds(graphs: Graphs, rotors: Flags) -> NDArray[np.intp]:
     """Give each bond the first kind that fits it."""
     carbon, nitrogen = graphs.element == _CARBON, graphs.element == _NITROGEN
     donor, ring, multiple = graphs.electrons == 2, graphs.in_ring, graphs.written_order > 1

@@ -6,7 +6,7 @@ import traceback
 
 import typer
 
-from jobflow_chromo.cli import campaign, cluster
+from jobflow_chromo.cli import campaign, cluster, models
 from jobflow_chromo.cli.calc import calc
 from jobflow_chromo.schemas.errors import InputError
 
@@ -32,8 +32,11 @@ for command in (
     cluster.pause,
     cluster.fetch,
     calc,
+    models.predict,
+    models.download,
 ):
     app.command()(command)
+app.add_typer(models.train, name="train")
 
 
 def main() -> None:

@@ -351,6 +351,7 @@ def report_excitations(document: TDDFTDoc | None) -> Evaluation:
         properties={
             "verified": document.verified,
             "true_mlct": document.true_mlct,
+            "brightest_ev": document.brightest_ev,
             "lowest_excitation_ev": min((s.energy_ev for s in document.excitations), default=None),
         },
         details=document.model_dump(include={"excitations", "spectrum", "remedies"}),

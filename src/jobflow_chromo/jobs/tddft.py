@@ -79,7 +79,10 @@ class TDDFTMaker(CalculationMaker):
     def summarize(self, molecule: Molecule, result: Result) -> dict[str, Any]:
         """Return the states, their spectrum and the verdicts on them."""
         states = [characterize(excitation) for excitation in result.excitations]
+        bright = [state for state in states if state.oscillator_strength > BRIGHT_STRENGTH]
+        brightest = max(bright, key=lambda state: state.oscillator_strength, default=None)
         return first_point(result) | {
+            "brightest_ev": brightest and brightest.energy_ev,
             "excitations": states,
             "spectrum": broaden(states, self.linewidth_ev) if states else None,
             **judge(states),

@@ -58,6 +58,7 @@ class Forecast:
         proxies: Sequence[Proxy] = (),
         device: str = "cpu",
     ) -> None:
+        space = surrogate.view(space) if hasattr(surrogate, "view") else space
         self.space, self._surrogate, self._objective = space, surrogate, objective
         self._device = open_device(device)
         drawn = np.random.default_rng(0).choice(len(space), min(_SAMPLE, len(space)), False)
@@ -68,7 +69,8 @@ class Forecast:
         self._centre[unscaled], self._scale[unscaled] = 0, 1
         self._known = [record.properties for record in records]
         self.rows, self.taken = locate(space, records)
-        self.labels = labels_of(records, list(objective.zone), requirements, proxies, self._device)
+        wanted, known = list(objective.zone), getattr(surrogate, "knows", ())
+        self.labels = labels_of(records, wanted, requirements, proxies, self._device, known)
 
     @property
     def properties(self) -> list[str]:

@@ -30,8 +30,12 @@ def labels_of(
     requirements: Sequence[str],
     proxies: Sequence[Proxy],
     device: torch.device,
+    known: Sequence[str] = (),
 ) -> Labels:
-    """Gather those of the properties, the requirements and `COMPUTED` that have two values."""
+    """Gather those of the properties, the requirements and `COMPUTED` that have two values.
+
+    Those that the surrogate has `known` all along need none.
+    """
     rows = [record.properties for record in records]
     columns = {name: estimates(rows, name, proxies) for name in (*properties, *requirements)}
     members = {name: found for name in properties if (found := _members(records, name)).size}
@@ -47,7 +51,8 @@ def labels_of(
         met = np.where(np.isnan(columns[name][0]) & (status == "ok"), 0, columns[name][0])
         columns[name] = np.array([2 * met - 1, np.zeros(len(met))])
     columns[COMPUTED] = np.array([np.where(status == "failed", -1, 1), np.zeros(len(status))])
-    names = [name for name, (y, _) in columns.items() if len(np.unique(y[~np.isnan(y)])) > 1]
+    varied = {name for name, (y, _) in columns.items() if len(np.unique(y[~np.isnan(y)])) > 1}
+    names = [name for name in columns if name in (*varied, *known)]
     moments = np.reshape([columns[name] for name in names], (len(names), 2, len(records)))
     values, doubts = torch.tensor(moments, dtype=torch.double, device=device).permute(1, 2, 0)
     return Labels(

@@ -55,7 +55,16 @@ class _Space(Section):
         return RGroupSpace(cores, groups, descriptors=descriptors, **limits)
 
 
+class _Absorption(Section):
+    solvent: str
+    model: Path | None = None
+
+    def arguments(self, folder: Path) -> tuple[str, str | None]:
+        return self.solvent, str(folder / self.model) if self.model else None
+
+
 class _Evaluator(Section):
+    absorption: _Absorption | None = None
     lookup: Path | None = None
     function: str | None = Field(None, pattern=r".:\w+$")
     maker: str | None = Field(None, pattern=r".:\w+$")
@@ -64,7 +73,7 @@ class _Evaluator(Section):
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         if len(self.model_fields_set - {"settings"}) != 1:
-            raise ValueError("give one of lookup, function and maker")
+            raise ValueError("give one of lookup, function, maker and absorption")
         if self.settings and not self.maker:
             raise ValueError("settings are for a maker")
         return self
@@ -74,6 +83,10 @@ class _Evaluator(Section):
 
         from jobflow_chromo.flows import evaluators
 
+        if self.absorption:
+            from jobflow_chromo.flows.absorption import AbsorptionEvaluator
+
+            return AbsorptionEvaluator(*self.absorption.arguments(folder))
         if self.lookup:
             return evaluators.LookupEvaluator(str(folder / self.lookup), properties)
         if self.function:
@@ -110,6 +123,7 @@ class File(CampaignFile):
 
     space: _Space = _Space()
     evaluator: _Evaluator | None = None
+    first_guess: _Absorption | None = None
     level: Literal["dft", "xtb"] = "dft"
     engine: Literal["pyscf", "psi4"] = "pyscf"
     functional: str | None = None
@@ -130,6 +144,10 @@ class File(CampaignFile):
             raise ValueError(f"{min(own)} is for the built-in evaluator, and can't go with another")
         if self.evaluator and not self.objective:
             raise ValueError("an evaluator needs an objective that names its properties")
+        if self.first_guess and (self.strategy != "default" or self.previews):
+            raise ValueError("first_guess goes with the default strategy, and without previews")
+        if self.first_guess and "absorption_nm" not in (self.objective or {}):
+            raise ValueError("first_guess is of absorption_nm, which the objective doesn't name")
         if "hit_score" in (self.objective or {}):
             raise ValueError("hit_score belongs outside the objective")
         return self
@@ -152,11 +170,18 @@ class File(CampaignFile):
         }
         if self.evaluator:
             parts["evaluator"] = self.evaluator.build(folder, list(curves))
-            parts["pack"] = _LOOKUPS_A_JOB if self.evaluator.lookup else 1
+            parts["pack"] = (
+                _LOOKUPS_A_JOB if self.evaluator.lookup or self.evaluator.absorption else 1
+            )
         else:
             parts["evaluator"] = self._built_in(list(curves))
         parts["space"] = self.space.build(folder, "paper" if paper else "orbitals")
-        usual = self.strategy == "default" and not (self.evaluator and self.evaluator.function)
+        is_cheap = self.evaluator and (self.evaluator.function or self.evaluator.absorption)
+        usual = self.strategy == "default" and not (is_cheap or self.first_guess)
+        if self.first_guess:
+            from jobflow_chromo.learn.absorption.surrogate import AbsorptionSurrogate
+
+            parts["surrogate"] = AbsorptionSurrogate(*self.first_guess.arguments(folder))
         if most := _PREVIEWS * usual if self.previews is None else self.previews:
             if self.strategy == "random":
                 raise InputError("previews can't guide random picks")

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import cast
 
 from jobflow_chromo.readers.text import read_bytes, read_text
 from jobflow_chromo.schemas.errors import InputError
@@ -81,42 +82,48 @@ class Table:
         InputError
             If the column is missing, or a cell isn't a number or could be read in two ways.
         """
+        values = self.numbers_or_reasons(column)
+        for row, value in zip(self.rows, values, strict=True):
+            if isinstance(value, str):
+                raise InputError(f"{self.path}, row {row.number}: {value}")
+        return cast("list[float | None]", values)
+
+    def numbers_or_reasons(self, column: str) -> list[float | str | None]:
+        """Return the same, but in place of a cell that is no number the reason."""
         if column not in self:
             raise InputError(_no_column(self.path, [column], self.headings))
         cells = [_ungrouped(cell.replace("−", "-")) for cell in self.text(column)]
-        sure = "".join(cell for cell in cells if not _MAYBE_THOUSANDS.fullmatch(cell))
+        sure = "".join(
+            cell for cell in filter(_is_number, cells) if not _MAYBE_THOUSANDS.fullmatch(cell)
+        )
         comma = "," in sure
         if self.delimiter == ";" and "." not in sure:
             everywhere = (cell for row in self.rows for cell in row.cells)
             comma = comma or any(map(_DECIMAL_COMMA.fullmatch, everywhere))
-        numbers: list[float | None] = []
+        numbers: list[float | str | None] = []
         for row, cell in zip(self.rows, cells, strict=True):
-            where = f"{self.path}, row {row.number}"
-            if row.problem:
-                raise InputError(f"{where}: {row.problem}")
-            if cell.casefold() in MISSING:
-                numbers.append(None)
-                continue
-            try:
-                number = float(cell.replace(",", "."))
-            except ValueError:
-                number = math.nan
-            if not math.isfinite(number):
-                raise InputError(f"{where}: {column} is {cell!r}, which is not a plain number")
-            if ("." if comma else ",") in cell:
+            if row.problem or cell.casefold() in MISSING:
+                numbers.append(row.problem or None)
+            elif not _is_number(cell):
+                numbers.append(f"{column} is {cell!r}, which is not a plain number")
+            elif ("." if comma else ",") in cell:
                 raise InputError(
-                    f"{where}: {column} is {cell!r}, which is ambiguous; use one decimal mark in "
-                    "the column, and no thousands separator"
+                    f"{self.path}, row {row.number}: {column} is {cell!r}, which is ambiguous; use "
+                    "one decimal mark in the column, and no thousands separator"
                 )
-            numbers.append(number)
+            else:
+                numbers.append(float(cell.replace(",", ".")))
         return numbers
 
 
-def read_table(path: str | Path, required: Sequence[str] = ("smiles",)) -> Table:
+def read_table(
+    path: str | Path, required: Sequence[str] = ("smiles",), aliases: Mapping[str, str] = {}
+) -> Table:
     """Read a CSV, TSV or xlsx file.
 
     The header is the first row that has all the required columns. What stands above it is
-    skipped, and so are empty rows and repeats of the header.
+    skipped, and so are empty rows and repeats of the header. `aliases` gives a required column
+    further names, by their `column_key`, for a table that lacks its own.
 
     Raises
     ------
@@ -133,7 +140,8 @@ def read_table(path: str | Path, required: Sequence[str] = ("smiles",)) -> Table
     widest: list[str] = []
     for label, records in readings.items():
         for number, cells in enumerate(islice(records, HEADER_WITHIN_ROWS), 1):
-            if keys <= set(map(column_key, cells)):
+            present = set(map(column_key, cells))
+            if keys <= present | {aliases.get(key) for key in present}:
                 found[label] = number, cells
                 break
             widest = max(widest, [cell for cell in cells if cell], key=len)
@@ -148,7 +156,16 @@ def read_table(path: str | Path, required: Sequence[str] = ("smiles",)) -> Table
     if len(headings) > MAX_COLUMNS:
         raise InputError(f"{path}: more than the limit of {MAX_COLUMNS:,} columns")
     rows = tuple(_rows(path, readings[label], number, headings, workbook))
+    names = {key: name for key, name in aliases.items() if name not in map(column_key, headings)}
+    headings = [names.get(column_key(heading), heading) for heading in headings]
     return Table(path, tuple(headings), rows, None if workbook else label)
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        return math.isfinite(float(cell.replace(",", ".")))
+    except ValueError:
+        return False
 
 
 def _ungrouped(cell: str) -> str:

@@ -9,7 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import replace
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import psutil
 from jobflow import Flow, Job
@@ -51,8 +51,7 @@ def run_campaign(
     """
     workers, share = _share_machine(workers)
     maker = replace(maker, campaign_id=CAMPAIGN_ID, pack=max(maker.pack, 1))
-    columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
-    bar = Progress(*columns, console=Console(stderr=True), disable=not progress)
+    bar = _bar(progress)
     with locked(folder, create=True) as path:
         if Pointer.read(path):
             raise InputError(f"{folder}: the campaign is on FireWorks; chromo fetch moves it here")
@@ -62,9 +61,25 @@ def run_campaign(
                 ledger.open(header)
             done = sum(record.evaluation is not None for record in ledger.campaign().records)
             task = bar.add_task("evaluating", total=max(header.planned, done), completed=done)
+
+            def advance(output: Any) -> None:
+                bar.advance(task, output.get(EvaluationMaker.name, 0))
+
             with bar:
-                _run_all(_jobs(maker.make()), path, workers, share, lambda n: bar.advance(task, n))
+                _run_all(_jobs(maker.make()), path, workers, share, advance)
             return ledger.campaign()
+
+
+def run_flow(flow: Flow, folder: Path, workers: int | None = None, progress: bool = True) -> None:
+    """Run any Flow's jobs side by side, on the embedded store of a folder that is `locked`."""
+    with _bar(progress) as bar:
+        task = bar.add_task(flow.name, total=len(flow.jobs))
+        _run_all(_jobs(flow), folder, *_share_machine(workers), lambda _: bar.advance(task))
+
+
+def _bar(shown: bool) -> Progress:
+    columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
+    return Progress(*columns, console=Console(stderr=True), disable=not shown)
 
 
 def _share_machine(workers: int | None) -> tuple[int, dict[str, str]]:
@@ -88,27 +103,28 @@ def _run_all(
     folder: Path,
     workers: int,
     settings: dict[str, str],
-    advance: Callable[[int], None],
+    advance: Callable[[Any], None],
 ) -> None:
     """Run each job once its parents have run, and likewise every job that it adds."""
     theirs, ours = Pipe(duplex=False)
     env = settings | {"LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"}  # Or importing PyTorch counts as one.
     pool = ProcessPoolExecutor(workers, initializer=_follow, initargs=[theirs], env=env)
     parents = {job.uuid: set(job.input_uuids) for job in waiting}
-    running: dict[Future[tuple[list[Job], int]], str] = {}
+    running: dict[Future[tuple[list[Job], Any]], str] = {}
     try:
         while waiting or running:
             ready = [job for job in waiting if not parents[job.uuid]]
             running |= {pool.submit(_run, job, folder): job.uuid for job in ready}
             waiting = [job for job in waiting if parents[job.uuid]]
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                added, evaluated = future.result()
+                added, output = future.result()
                 parents.pop(uuid := running.pop(future))
                 parents |= {job.uuid: set(job.input_uuids) for job in added}
                 for job in () if uuid in parents else waiting:  # Unless it has replaced itself.
                     parents[job.uuid].discard(uuid)
                 waiting += added
-                advance(evaluated)
+                if not added:
+                    advance(output)
     except BrokenExecutor:
         raise OSError("a worker was killed, perhaps for memory; run again to resume") from None
     finally:
@@ -117,16 +133,15 @@ def _run_all(
         pool.shutdown(kill_workers=True)
 
 
-def _run(job: Job, folder: Path) -> tuple[list[Job], int]:
-    """Run one job; return the jobs that it adds, and how many candidates it evaluated."""
+def _run(job: Job, folder: Path) -> tuple[list[Job], Any]:
+    """Run one job; return the jobs that it adds, and its output."""
     if _dismissed.is_set():
-        return [], 0
+        return [], None
     os.chdir(folder)
     with open_store(folder) as store:
         response = job.run(store)
-    if added := response.addition or response.replace:
-        return _jobs(cast("Flow", added)), 0
-    return [], response.output.get(EvaluationMaker.name, 0)
+    added = response.addition or response.replace
+    return _jobs(cast("Flow", added)) if added else [], response.output
 
 
 def _jobs(flow: Flow) -> list[Job]:

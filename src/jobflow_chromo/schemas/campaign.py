@@ -60,9 +60,7 @@ class Log(BaseModel):
 
     calculation: str = Field(description="The digest of its request.")
     task: str
-    archive: bytes = Field(
-        description="A zip file; empty if another campaign ran it."
-    )
+    archive: bytes = Field(description="A zip file; empty if another campaign ran it.")
     time: float = Field(default_factory=time.time)
 
 

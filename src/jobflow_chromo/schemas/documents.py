@@ -113,6 +113,7 @@ class TDDFTDoc(EnergyDoc):
 
     excitations: list[ExcitedState] = Field([], description="Lowest first.")
     spectrum: Spectrum | None = None
+    brightest_ev: float | None = Field(None, description="None if all states found are dark.")
     verified: bool | None = Field(
         None, description="Whether a bright state below 3.5 eV is not mainly metal-centred."
     )

@@ -94,7 +94,13 @@ class Predictor(Protocol):
 
 
 class Surrogate(Protocol):
-    """A recipe for a model of the properties."""
+    """A recipe for a model of the properties.
+
+    It may also have:
+
+    - ``knows``, the properties that it predicts without any record;
+    - ``view(space)``, the space with the features that it wants.
+    """
 
     def fit(self, features: Tensor, labels: Labels, sample: Tensor) -> Predictor:
         """Fit to standardised features, record × feature, on their device.

@@ -1,0 +1,1 @@
+"""Models of the absorption maximum of a dye in a solvent."""

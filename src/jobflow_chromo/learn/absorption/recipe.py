@@ -1,0 +1,58 @@
+"""What a way of training an absorption model must provide."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from monty.json import MSONable
+
+from jobflow_chromo.schemas.errors import InputError
+
+if TYPE_CHECKING:
+    from jobflow_chromo.chem.dyes import Floats
+    from jobflow_chromo.learn.absorption.archive import Part
+    from jobflow_chromo.learn.absorption.training_set import TrainingSet
+    from jobflow_chromo.learn.dye_network import Examples
+
+
+class Guesses(NamedTuple):
+    """For each row a logarithm of eV, and how far the model's halves are apart on it."""
+
+    energy: Floats
+    discord: Floats
+
+
+type Predict = Callable[[list[str], Examples, Sequence[str]], Guesses]
+"""Takes distinct dyes' SMILES, their description with the rows, and each row's solvent."""
+
+
+@dataclass
+class Recipe(MSONable, ABC):
+    """Steps that each make a part. Its fields are whole numbers, all but ``seed`` above 0.
+
+    The last step's part has ``importances``, and the `Guesses` for ``_rows`` that its makers had
+    not seen, as ``_energy`` and ``_discord``. Keys that start with ``_`` stay out of the model.
+    """
+
+    def __post_init__(self) -> None:
+        for name, value in asdict(self).items():
+            if type(value) is not int or not (name != "seed") <= value <= 100_000:
+                raise InputError(f"{name} is {value!r}, but must be a whole number up to 100,000")
+
+    @abstractmethod
+    def steps(self, tables: int) -> dict[str, list[str]]:
+        """Name the steps, in order and each with those that it needs, for so many computed tables.
+
+        Any may need ``dyes``, the described dyes of the training set.
+        """
+
+    @abstractmethod
+    def fit(self, step: str, data: TrainingSet, parts: Mapping[str, Part], threads: int) -> Part:
+        """Make one step's part."""
+
+    @abstractmethod
+    def predictor(self, parts: Mapping[str, Part]) -> Predict:
+        """Load the model."""
