@@ -66,7 +66,8 @@ def smiles_matrix(smiles: str, columns: int) -> NDArray[np.int8]:
     """Return `MATRIX_ROWS` features of each symbol, padded with zeros or cut to so many."""
     settings = Chem.SmilesParserParams()
     settings.removeHs = False
-    atoms, rings, found = iter(Chem.MolFromSmiles(smiles, settings).GetAtoms()), set(), []
+    atoms, rings = iter(Chem.MolFromSmiles(smiles, settings).GetAtoms()), set[str]()
+    found: list[NDArray[np.generic]] = []
 
     def add(row: int) -> None:
         found.append(np.arange(MATRIX_ROWS) == row)

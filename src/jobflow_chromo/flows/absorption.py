@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,7 @@ class AbsorptionTrainingMaker(Maker):
     recipe: Recipe = field(default_factory=Stack)
     name: str = "absorption training"
 
-    def make(  # type: ignore[override]
+    def make(
         self,
         store: JobStore,
         measured: Sequence[Peak],
@@ -94,9 +95,9 @@ class AbsorptionTrainingMaker(Maker):
             whole = Dyes.joined([Dyes(**part) for part in parts.values()])
             result.write(to_bytes({step: whole._asdict()}))
         elif step.startswith("dyes"):
-            ends = [len(data.dyes) * (int(step.split()[1]) + end) // _DYE_JOBS for end in (0, 1)]
-            starts = range(*ends, _DYES_AT_ONCE)
-            some = [describe_dyes(data.dyes[a : min(a + _DYES_AT_ONCE, ends[1])]) for a in starts]
+            share, count = int(step.split()[1]), len(data.dyes)
+            own = data.dyes[count * share // _DYE_JOBS : count * (share + 1) // _DYE_JOBS]
+            some = [describe_dyes(one) for one in batched(own, _DYES_AT_ONCE, strict=False)]
             result.write(to_bytes({step: Dyes.joined(some)._asdict()}))
         else:
             result.write(to_bytes({step: self.recipe.fit(step, data, parts, Settings().threads)}))

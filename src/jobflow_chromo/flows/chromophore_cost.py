@@ -11,11 +11,11 @@ _XTB_LABEL = (3.5, 46, 2.0)  # By atoms.
 _B3LYP_GAP = (42.0, 165, 2.0)  # By basis functions.
 _GRID_AND_FIT = (1.0, 10, 0.8)  # A factor on that, by heavy atoms.
 
-# The other steps, as multiples of the B3LYP gap.
+# The other steps, as multiples of the B3LYP gap, with their usual remedies.
 _R_ND = 0.22
 _QUINTET = 0.75
-_FURTHER_FUNCTIONAL = 0.5
-_OPTIMIZATIONS = 9.0
+_FURTHER_FUNCTIONAL = 0.8
+_OPTIMIZATIONS = 15.0
 
 
 def atoms_of(smiles: str) -> list[str]:

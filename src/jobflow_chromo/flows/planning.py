@@ -171,7 +171,7 @@ class Planner:
         known = []
         for row in rows:
             try:
-                known.append((row, forecast.space.describe(row["smiles"])[1]))  # type: ignore[attr-defined]
+                known.append((row, forecast.space.describe(row["smiles"])[1]))  # type: ignore[union-attr]
             except InputError as error:
                 row["reason"] = str(error)
         for start in range(0, len(known), 4096):

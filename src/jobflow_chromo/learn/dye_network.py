@@ -53,11 +53,12 @@ class Examples:
         degrees = self.dyes.degrees[atoms].astype(np.int64)
         bonds = _ranges(self._first_bond[atoms], degrees)
         offsets = np.repeat(np.repeat(np.cumsum(sizes) - sizes, sizes), degrees)
-        pattern = np.append(0, np.cumsum(degrees)), self.dyes.neighbours[bonds] + offsets
+        starts = torch.tensor(np.append(0, np.cumsum(degrees)))
+        columns = torch.tensor(self.dyes.neighbours[bonds] + offsets)
         weights = np.full(len(bonds), 0.5, np.float32), np.float32(self.dyes.orders[bonds])
         with warnings.catch_warnings(action="ignore"):  # That sparse tensors are in beta.
             matrices = [
-                torch.sparse_csr_tensor(*map(torch.tensor, (*pattern, one)), (len(atoms),) * 2)
+                torch.sparse_csr_tensor(starts, columns, torch.tensor(one), (len(atoms),) * 2)
                 for one in weights
             ]
         arrays = (
@@ -90,7 +91,7 @@ class _Spread(torch.autograd.Function):
         return matrix @ values
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor]:
         return None, context.matrix @ gradient.contiguous()
 
 
@@ -181,7 +182,7 @@ class DyeNetwork(nn.Module):
             for dyes in map(np.sort, np.array_split(order, steps)):
                 places = np.flatnonzero(np.isin(examples.dye[rows], dyes, kind="table"))
                 found, side = self(batch := examples.batch(dyes, rows[places]))
-                loss = _error(found, wanted[places]) * len(measured) / len(rows)
+                loss = _error(found, wanted[torch.from_numpy(places)]) * len(measured) / len(rows)
                 loss += _COMPUTED_WEIGHT * _error(
                     side, self.standardized("computed", batch.computed)
                 )
@@ -195,7 +196,8 @@ class _Optimizer:
     """
 
     def __init__(self, network: DyeNetwork, steps: int) -> None:
-        inner = [*network.layers.parameters(), *network.whole.parameters(), network.head[0].weight]
+        parts = network.layers, network.whole, network.head[0]
+        inner = [one for part in parts for one in part.parameters()]
         self._matrices = [one for one in inner if one.ndim == 2]
         self._momenta = [torch.zeros_like(one) for one in self._matrices]
         rest = [p for p in network.parameters() if all(p is not one for one in self._matrices)]

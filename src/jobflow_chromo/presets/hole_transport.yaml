@@ -26,6 +26,7 @@ basis: midi!
 # In place of the level and all below it:
 # evaluator: {lookup: molecules.csv}        # reveals a row's columns once it is picked
 # evaluator: {function: mine.py:measure}    # takes a SMILES, returns {name: number}
+# evaluator: {absorption: {solvent: dcm}}   # the packaged model's absorption_nm
 
 # Each curve is 0.8 at good and 0.2 at bad, and may have a weight.
 # objective:                # the defaults at the dft level

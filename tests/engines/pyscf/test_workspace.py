@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from molecules import WATER, run
 from pyscf import df, dft, mp
 
 from jobflow_chromo.engines.pyscf.basis import FITTING_BASIS, in_state
@@ -10,6 +11,7 @@ from jobflow_chromo.engines.pyscf.functionals import functional
 from jobflow_chromo.engines.pyscf.gradients import nuclear_gradient
 from jobflow_chromo.engines.pyscf.ground_states import GroundStates
 from jobflow_chromo.engines.pyscf.pt2 import pt2_energies
+from jobflow_chromo.jobs.ground_state import DeltaSCFMaker
 from jobflow_chromo.schemas.calculation import Solvent
 from jobflow_chromo.schemas.levels import CONSENSUS_23
 
@@ -99,20 +101,29 @@ def test_pt2_has_kohn_sham_orbital_energies(workspace, state, memory_gb):
     assert abs(mp.MP2(theirs.to_hf()).run().e_corr - sum(ours)) > 0.005
 
 
+def test_ions_that_are_solved_at_once_get_the_gaps_of_one_thread():
+    def gaps(threads):
+        attempt = {"attempt": {"threads": threads}}
+        level = {"functionals": ["b3lyp", "scan", "wb97x", "dsd-blyp-d3bj"], "basis": "6-31g"}
+        return run(DeltaSCFMaker(**level, run_calculation_kwargs=attempt).make(WATER)).gap_ev
+
+    assert gaps(2) == gaps(2) == pytest.approx(gaps(1), abs=1e-3)
+
+
 @pytest.mark.parametrize(
     ("attempt", "is_kept"),
     [({"threads": 2}, True), ({"memory_gb": 0.403}, True), ({"memory_gb": 0.1}, False)],
     ids=["two threads", "part of the grid kept", "nothing kept"],
 )
 def test_resources_do_not_change_results(workspace, attempt, is_kept):
-    def run(**fields):
+    def solved(**fields):
         space = workspace(SKEWED_WATER, task="optimize", functionals=["wb97x"], **fields)
         found = solve(space)
         gradient = nuclear_gradient(space, found.field, found.orbitals)
         return space, [found.point.energy_hartree, *gradient.ravel()]
 
-    _, expected = run()
-    space, numbers = run(attempt=attempt)
+    _, expected = solved()
+    space, numbers = solved(attempt=attempt)
     assert numbers[0] == pytest.approx(expected[0], abs=4e-6)
     assert numbers == pytest.approx(expected, abs=4e-5)
     assert (space.integrals.tensor() is not None) == is_kept

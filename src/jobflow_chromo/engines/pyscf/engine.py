@@ -36,4 +36,7 @@ class PySCF(Engine):
 
     def environment(self, threads: int) -> dict[str, str]:
         """Return the worker's environment: it threads over blocks itself, so BLAS must not."""
-        return super().environment(1) | {"OMP_NUM_THREADS": str(threads)}
+        return super().environment(1) | {
+            "OMP_NUM_THREADS": str(threads),
+            "OMP_WAIT_POLICY": "passive",
+        }

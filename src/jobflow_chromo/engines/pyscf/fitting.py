@@ -1,6 +1,8 @@
 """Fitted two-electron integrals, kept in memory and contracted with NumPy's BLAS."""
 
+import weakref
 from collections.abc import Sequence
+from contextvars import ContextVar
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -10,13 +12,24 @@ import scipy.linalg
 from pyscf import df, gto, lib, scf
 
 from jobflow_chromo.engines.pyscf.basis import fitting_basis, shell_blocks
-from jobflow_chromo.engines.pyscf.resources import BLOCK_BYTES, Budget, for_each, in_shares
+from jobflow_chromo.engines.pyscf.resources import (
+    BLOCK_BYTES,
+    Budget,
+    for_each,
+    in_shares,
+    thread_count,
+)
 
 _LEADING_WEIGHT = 3e-3
 """Of a natural auxiliary function, in hartree. The rest move a gap between states by 0.2 mEh."""
 _STRONGEST_SHARE = 0.25
 """Of the leading ones: those that carry most of the Coulomb response."""
 _SORTING_ROWS = 2048
+
+# A tensor, a density and its J. States that are solved side by side each have their own.
+_anchor: ContextVar[tuple[weakref.ref, np.ndarray, np.ndarray] | None] = ContextVar(
+    "anchor", default=None
+)
 
 
 class PairTensor:
@@ -43,7 +56,7 @@ class PairTensor:
         self._values, self._position = values, position
         self.rows = np.split(values, np.cumsum(pairs.sum(axis=1))[:-1])
         self._lower = [(nu[nu <= mu]) for mu, nu in enumerate(self.partners)]
-        self._anchor: tuple[np.ndarray, np.ndarray] | None = None
+        self.nbytes = values.nbytes
         offsets = mol.ao_loc
         intor = mol._add_suffix("int3c2e")
         joined = mol + auxmol
@@ -119,7 +132,7 @@ class PairTensor:
     def _parts(self, orbital_count: int, start: int, stop: int) -> list[slice]:
         """Cut a range of the P into parts whose half transforms stay small."""
         width = int(np.clip(BLOCK_BYTES / 4 / len(self.rows) / max(orbital_count, 1), 128, 384))
-        threads = lib.num_threads()
+        threads = thread_count()
         count = -(-(stop - start) // (width * threads)) * threads
         return [slice(*ends) for ends in pairwise(np.linspace(start, stop, count + 1, dtype=int))]
 
@@ -165,10 +178,12 @@ class PairTensor:
 
     def ground_state_coulomb(self, density: np.ndarray) -> np.ndarray:
         """Return J as a change from an earlier one, since J is too large for single precision."""
-        if self._anchor is None or np.linalg.norm(density - self._anchor[0]) > 2:
-            self._anchor = density, self.coulomb(density[None], np.float64)[0]
-            return self._anchor[1].copy()
-        return self._anchor[1] + self.coulomb((density - self._anchor[0])[None])[0]
+        anchor = _anchor.get()
+        if anchor is None or anchor[0]() is not self or np.linalg.norm(density - anchor[1]) > 2:
+            coulomb = self.coulomb(density[None], np.float64)[0]
+            _anchor.set((weakref.ref(self), density, coulomb))
+            return coulomb.copy()
+        return anchor[2] + self.coulomb((density - anchor[1])[None])[0]
 
 
 def _inverse_root(metric: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from jobflow_chromo.engines.pyscf.basis import owners
 from jobflow_chromo.engines.pyscf.fitting import FittedIntegrals, occupied_factors
-from jobflow_chromo.engines.pyscf.resources import Budget, for_each, in_shares
+from jobflow_chromo.engines.pyscf.resources import Budget, for_each, in_shares, thread_count
 
 _BLOCK_POINTS = 768
 _SECOND_DERIVATIVES = ((4, 5, 6), (5, 7, 8), (6, 8, 9))
@@ -161,7 +161,13 @@ class GridIntegrator(dft.numint.NumInt):
 
     def _derivatives(self, xc: str, variables: np.ndarray, order: int) -> list[np.ndarray]:
         spin = len(variables) - 1
-        return self.eval_xc_eff(xc, variables if spin else variables[0], order, spin=spin)
+
+        def evaluate(share: Sequence[np.ndarray]) -> list[np.ndarray]:
+            points = share[0] if spin else share[0][0]
+            return self.eval_xc_eff(xc, points, order, spin=spin)[: order + 1]
+
+        shares = in_shares(evaluate, np.array_split(variables, thread_count(), axis=-1))
+        return [np.concatenate(parts, axis=-1) for parts in zip(*shares, strict=True)]
 
     def nr_rks(self, mol: gto.Mole, grids: Any, xc: str, dms: Any, **_: Any) -> tuple[Any, ...]:
         """Return the electron count (unused), the energy and the potential matrix."""

@@ -12,6 +12,7 @@ from jobflow_chromo.engines.pyscf.functionals import functional
 from jobflow_chromo.engines.pyscf.gradients import nuclear_gradient
 from jobflow_chromo.engines.pyscf.ground_states import GroundStates, Solution
 from jobflow_chromo.engines.pyscf.orbital_files import write_orbitals
+from jobflow_chromo.engines.pyscf.resources import thread_count
 from jobflow_chromo.engines.pyscf.smearing import smear
 from jobflow_chromo.engines.pyscf.workspace import Workspace
 from jobflow_chromo.engines.worker import CalculationError, Save
@@ -40,18 +41,22 @@ def _energy(job: WorkerInput, result: Result, save: Save) -> None:
     states = GroundStates(_workspace(job))
     # The reference comes first, so that the others start from its final orbitals.
     for name in sorted(request.functionals, key=lambda name: name != REFERENCE_FUNCTIONAL):
-        for state in request.states:
-            if (name, state) in done:
-                continue
-            solution = states.solve(name, state)
-            if (name, state) == wanted[0] and solution.point.failure is None:
-                result.files = write_orbitals(
-                    request.orbital_files, solution.field, solution.orbitals, []
-                )
-            done.append((name, state))
-            result.points.append(solution.point)
+        left = [state for state in request.states if (name, state) not in done]
+        while left:
+            # A gap's ions both start from the first state, and fill each other's serial stretches.
+            is_pair = thread_count() > 1 and len(left) == 2 and left[0] != request.states[0]
+            count = 2 if is_pair and states.can_solve_two() else 1
+            for solution in states.solve_all(name, left[:count]):
+                point = solution.point
+                if (name, point.state) == wanted[0] and point.failure is None:
+                    result.files = write_orbitals(
+                        request.orbital_files, solution.field, solution.orbitals, []
+                    )
+                done.append((name, point.state))
+                result.points.append(point)
             result.points.sort(key=lambda point: wanted.index((point.functional, point.state)))
             save()
+            left = [state for state in left if (name, state) not in done]
 
 
 def _optimize(job: WorkerInput, result: Result, save: Save) -> None:

@@ -71,6 +71,11 @@ class Workspace:
         solvent = job.request.solvent
         self._continuum = solvent and Continuum(self.mol, solvent, self.budget)
 
+    def has_room_for_two(self) -> bool:
+        """Say whether two states can be solved at once. A continuum holds one state's charges."""
+        tensor = self.integrals.tensor()
+        return not self._continuum and tensor is not None and self.budget.free_bytes > tensor.nbytes
+
     def quadrature(self, level: int, radial_factor: int = 1) -> Quadrature:
         """Build a grid of one of PySCF's levels, or one with a multiple of its shells."""
         grids = dft.Grids(self.mol).set(level=level)

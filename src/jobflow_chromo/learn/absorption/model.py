@@ -175,7 +175,7 @@ def assemble(recipe: Recipe, data: TrainingSet, parts: Mapping[str, Part]) -> di
     last, measured = parts[steps[-1]], int(data.dye.max()) + 1
     bits = parts["dyes"]["fingerprints"][:measured] > 0
     rows, similarity = last["_rows"], np.zeros(len(data.dye))
-    for fold in np.unique(data.fold[rows]):
+    for fold in np.unique(data.fold[rows]).tolist():
         seen, unseen = data.split(fold)
         others = np.float32(bits[np.unique(data.dye[seen])])
         for some in np.array_split(unseen, 1 + len(unseen) // _ROWS_AT_ONCE):

@@ -140,7 +140,7 @@ class Paper(Recipe):
             names += [f"{name}, table {table}" if table else name for name in own]
 
         def join(dyes: Sequence[str], solvents: Sequence[str], table: Any) -> Floats:
-            wide, columns = _with_solvents(table, solvents), []
+            wide, columns = _with_solvents(table, solvents), list[Any]()
             distinct, dye = np.unique(dyes, return_inverse=True)
             alone = self._matrices(distinct.tolist(), [""] * len(distinct))
             for network, features, trees in members:
@@ -160,7 +160,7 @@ class Paper(Recipe):
 
         join, names = self._joiner(parts)
         features = join([data.dyes[place] for place in data.dye], data.solvent, table[data.dye])
-        (seen, unseen), energy_ev, best = data.split(0), np.exp(data.energy), {}
+        (seen, unseen), energy_ev, best = data.split(0), np.exp(data.energy), dict[str, Any]()
 
         def error(settings: dict[str, Any]) -> float:
             trees = boost(
@@ -199,7 +199,7 @@ class Paper(Recipe):
         def predict(smiles: list[str], examples: Examples, solvents: Sequence[str]) -> Guesses:
             dyes, table = [smiles[place] for place in examples.dye], descriptors(smiles)
             energy_ev = trees.predict(join(dyes, solvents, table[examples.dye]))
-            return Guesses(_log(energy_ev), 0 * energy_ev)
+            return Guesses(_log(energy_ev), np.zeros(len(dyes), np.float32))
 
         return predict
 

@@ -49,7 +49,7 @@ class SmilesNetwork(nn.Module):
             nn.Linear(inputs, 4 * filters), nn.ReLU(), nn.Linear(4 * filters, 1)
         )
         self.register_buffer("moments", torch.ones(2))
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, matrices: Tensor) -> tuple[Tensor, Tensor]:
         """Take row × feature × symbol."""
@@ -86,7 +86,7 @@ class SmilesNetwork(nn.Module):
                 optimizer.step()
                 schedule.step()
             if (error := abs(self.outputs(unseen[0])[:, -1] - unseen[1]).mean()) < least:
-                least, best = error, copy.deepcopy(self.state_dict())
+                least, best = float(error), copy.deepcopy(self.state_dict())
         self.load_state_dict(best)
 
 
