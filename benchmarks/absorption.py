@@ -3,7 +3,8 @@
     python benchmarks/absorption.py --data DIR --dir DIR [--split random] [--strategy paper]
 
 The test dyes' computed values are kept out of training, whatever their stereochemistry. The model
-is tested without them, as on a user's new dye, and then with them as inputs. It resumes.
+is tested without them, as on a user's new dye, and then with them as inputs. It resumes, and tests
+a model that it finds in the folder as it is.
 """
 
 import argparse
@@ -94,7 +95,8 @@ def main() -> None:
         peaks = pd.DataFrame(read_computed(data / name))
         is_tested = peaks.dye.map(flat).isin(tested)
         tables.append(options.dir / f"{options.split}-{name}")
-        peaks[~is_tested].to_csv(tables[-1], columns=["dye", "energy_ev"], index=False)
+        kept = peaks.loc[~is_tested, ["dye", "energy_ev"]]
+        kept.to_csv(tables[-1], header=["smiles", "computed_ev"], index=False)
         withheld.append([Peak(*row) for row in peaks[is_tested].to_numpy()])
     out = options.dir / f"{options.split}-{options.strategy}-{len(tables)}.zip"
     if not out.exists():

@@ -50,7 +50,7 @@ def solvent_smiles(text: str) -> str:
     try:
         return canonical(text)
     except InputError:
-        close = get_close_matches(plain(text[:80]), listed(), n=1)
+        close = get_close_matches(plain(text[:80]), listed(), n=1, cutoff=0.75)
         hint = f"; did you mean {listed()[close[0]]['name']!r}?" if close else ""
         raise InputError(
             f"the solvent {text[:80]!r} is no known name and no SMILES{hint}"

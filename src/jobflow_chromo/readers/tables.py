@@ -96,7 +96,7 @@ class Table:
         sure = "".join(
             cell for cell in filter(_is_number, cells) if not _MAYBE_THOUSANDS.fullmatch(cell)
         )
-        comma = "," in sure
+        comma = sure.count(",") > sure.count(".")
         if self.delimiter == ";" and "." not in sure:
             everywhere = (cell for row in self.rows for cell in row.cells)
             comma = comma or any(map(_DECIMAL_COMMA.fullmatch, everywhere))
@@ -107,9 +107,9 @@ class Table:
             elif not _is_number(cell):
                 numbers.append(f"{column} is {cell!r}, which is not a plain number")
             elif ("." if comma else ",") in cell:
-                raise InputError(
-                    f"{self.path}, row {row.number}: {column} is {cell!r}, which is ambiguous; use "
-                    "one decimal mark in the column, and no thousands separator"
+                numbers.append(
+                    f"{column} is {cell!r}, which is ambiguous; use one decimal mark in the "
+                    "column, and no thousands separator"
                 )
             else:
                 numbers.append(float(cell.replace(",", ".")))
@@ -156,8 +156,9 @@ def read_table(
     if len(headings) > MAX_COLUMNS:
         raise InputError(f"{path}: more than the limit of {MAX_COLUMNS:,} columns")
     rows = tuple(_rows(path, readings[label], number, headings, workbook))
-    names = {key: name for key, name in aliases.items() if name not in map(column_key, headings)}
-    headings = [names.get(column_key(heading), heading) for heading in headings]
+    for key, name in aliases.items():
+        if name not in map(column_key, headings):
+            headings = [name if column_key(heading) == key else heading for heading in headings]
     return Table(path, tuple(headings), rows, None if workbook else label)
 
 

@@ -14,7 +14,7 @@ from jobflow_chromo.runners.sqlite_store import SQLiteStore
 from jobflow_chromo.schemas.campaign import Campaign
 from jobflow_chromo.schemas.errors import InputError
 
-STORE_FILE = "campaign.sqlite"
+STORE_FILE, LOCK_FILE = "campaign.sqlite", ".lock"
 CAMPAIGN_ID = "local"
 """The embedded store holds one campaign, under this name."""
 
@@ -65,7 +65,7 @@ def locked(folder: Path | str, create: bool = False) -> Iterator[Path]:
         raise InputError(f"{folder}: no campaign here (there is no such folder)")
     path.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(path / ".lock").acquire(blocking=False)
+        lock = FileLock(path / LOCK_FILE).acquire(blocking=False)
     except Timeout:
         raise FolderInUse(f"{folder}: another run is using this campaign") from None
     with lock:

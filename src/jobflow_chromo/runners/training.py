@@ -1,7 +1,7 @@
 """Train a model on this machine's cores."""
 
-import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from jobflow_chromo.flows.absorption import AbsorptionTrainingMaker, stored_model
@@ -9,7 +9,7 @@ from jobflow_chromo.learn.absorption.model import AbsorptionModel, load_model
 from jobflow_chromo.learn.absorption.recipe import Recipe
 from jobflow_chromo.learn.absorption.stack import Stack
 from jobflow_chromo.learn.absorption.tables import read_computed, read_measured
-from jobflow_chromo.runners.folder import locked, open_store
+from jobflow_chromo.runners.folder import LOCK_FILE, STORE_FILE, locked, open_store
 from jobflow_chromo.runners.local import run_flow
 from jobflow_chromo.schemas.errors import InputError
 
@@ -51,5 +51,8 @@ def train_absorption(
             flow = maker.make(store, *tables, computed)
             run_flow(flow, folder, workers, progress)
             stored_model(store, flow.output.resolve(store), out)
-        shutil.rmtree(folder)
+        for name in (STORE_FILE, LOCK_FILE):
+            (folder / name).unlink()
+    with suppress(OSError):  # It holds files of the user's.
+        folder.rmdir()
     return load_model(out)

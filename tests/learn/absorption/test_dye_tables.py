@@ -20,9 +20,11 @@ def test_wavelengths_and_energies_give_the_same_peaks():
 
 def test_bad_rows_are_reported_and_left_out(caplog):
     rows = ["C=C,water,0", "C=C,water,2.5", "C=C,water,about 300", "C=,water,300", "C=C,,300"]
-    Path("t.csv").write_text("\n".join(["smiles,solvent,lambda_max", *rows, "C=O,O,", "C=N,O,300"]))
+    Path("t.csv").write_text(
+        "\n".join(["smiles,solvent,lambda_max", *rows, 'C,O,"412,436"', "C=O,O,", "C=N,O,300"])
+    )
     assert [peak.dye for peak in read_measured("t.csv")] == ["C=N"]
-    for part in ("5 left out", "row 2: 0 nm is impossible", "'about 300'", "row 6: it has no solv"):
+    for part in ("6 left out", "row 2: 0 nm is impossible", "'about 300'", "row 6: it has no solv"):
         assert part in caplog.text
 
 

@@ -34,9 +34,11 @@ def test_the_command_trains_a_model_that_predicts_unseen_dyes(chromo):
     unseen = write_tables()
     sizes = [part for name, size in SMALL.items() for part in ("--setting", f"{name}={size}")]
     train = ("train", "absorption", "train.csv", "--low-fidelity", "computed.csv", *sizes)
+    Path("m.zip.training").mkdir()
+    Path("m.zip.training/notes").touch()
     trained = chromo(*train, "--out", "m.zip", "--workers", 1)
     assert (trained.returncode, "308 rows" in trained.stdout) == (0, True)
-    assert sorted(path.name for path in Path().iterdir()) == ["computed.csv", "m.zip", "train.csv"]
+    assert [path.name for path in Path("m.zip.training").iterdir()] == ["notes"]
     model = load_model("m.zip")
     assert abs(errors(model, unseen)).mean() < 8  # They spread over ±55 nm.
     assert {name.rpartition(".")[2] for name in zipfile.ZipFile("m.zip").namelist()} == {

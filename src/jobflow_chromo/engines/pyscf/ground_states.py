@@ -1,8 +1,6 @@
 """Ground states under state control: found once with B3LYP, then followed by each functional."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -14,7 +12,6 @@ from jobflow_chromo.engines.pyscf.experience import Experience
 from jobflow_chromo.engines.pyscf.functionals import functional
 from jobflow_chromo.engines.pyscf.orbitals import Orbitals
 from jobflow_chromo.engines.pyscf.pt2 import pt2_energies
-from jobflow_chromo.engines.pyscf.resources import side_by_side
 from jobflow_chromo.engines.pyscf.solvers import COARSE_GRADIENT, cold_start, converge
 from jobflow_chromo.engines.pyscf.state_search import is_contaminated, is_ruled_out, lowest_state
 from jobflow_chromo.engines.pyscf.workspace import Workspace
@@ -83,17 +80,6 @@ class GroundStates:
             and abs(state.charge - first.charge) == 1
         )
         return lowest_state(workspace, state, self.reference(first)[0] if is_ion else None)
-
-    def can_solve_two(self) -> bool:
-        """Say whether two later states may go to `solve_all` together."""
-        request = self.workspace.request
-        if request.state_control:
-            self.reference(request.states[0])  # Or after a restart both would look for it.
-        return self.workspace.has_room_for_two()
-
-    def solve_all(self, name: str, states: Sequence[State]) -> list[Solution]:
-        """Solve one state, or several side by side."""
-        return side_by_side([partial(self.solve, name, one) for one in states])
 
     def solve(self, name: str, state: State, guess: Orbitals | None = None) -> Solution:
         """Converge a functional from the state's reference, or from `guess`, and check it."""

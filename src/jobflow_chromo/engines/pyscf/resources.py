@@ -68,11 +68,13 @@ def side_by_side[Outcome](tasks: Sequence[Callable[[], Outcome]]) -> list[Outcom
 
     kept = 1 + sum(not idle.acquire(blocking=False) for _ in tasks[1:])
     given = [pool.submit(copy_context().run, help_with, task) for task in tasks[kept:]]
-    outcomes = [copy_context().run(run, task) for task in tasks[:kept]]
-    if not all(future.done() for future in given):
-        idle.release()
-        wait(given)
-        idle.acquire()
+    try:
+        outcomes = [copy_context().run(run, task) for task in tasks[:kept]]
+    finally:
+        if not all(future.done() for future in given):
+            idle.release()
+            wait(given)
+            idle.acquire()
     return outcomes + [future.result() for future in given]
 
 

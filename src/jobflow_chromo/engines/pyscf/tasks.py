@@ -1,5 +1,6 @@
 """The worker's four tasks."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from jobflow_chromo.engines.pyscf.functionals import functional
 from jobflow_chromo.engines.pyscf.gradients import nuclear_gradient
 from jobflow_chromo.engines.pyscf.ground_states import GroundStates, Solution
 from jobflow_chromo.engines.pyscf.orbital_files import write_orbitals
-from jobflow_chromo.engines.pyscf.resources import thread_count
+from jobflow_chromo.engines.pyscf.resources import side_by_side, thread_count
 from jobflow_chromo.engines.pyscf.smearing import smear
 from jobflow_chromo.engines.pyscf.workspace import Workspace
 from jobflow_chromo.engines.worker import CalculationError, Save
@@ -39,24 +40,28 @@ def _energy(job: WorkerInput, result: Result, save: Save) -> None:
     wanted = [(name, state) for state in request.states for name in request.functionals]
     done = [(point.functional, point.state) for point in result.points]
     states = GroundStates(_workspace(job))
+
+    def keep(solution: Solution) -> None:
+        done.append((solution.point.functional, solution.point.state))
+        if done[-1] == wanted[0] and solution.point.failure is None:
+            formats = request.orbital_files
+            result.files = write_orbitals(formats, solution.field, solution.orbitals, [])
+        result.points.append(solution.point)
+        result.points.sort(key=lambda point: wanted.index((point.functional, point.state)))
+        save()
+
     # The reference comes first, so that the others start from its final orbitals.
     for name in sorted(request.functionals, key=lambda name: name != REFERENCE_FUNCTIONAL):
         left = [state for state in request.states if (name, state) not in done]
-        while left:
-            # A gap's ions both start from the first state, and fill each other's serial stretches.
-            is_pair = thread_count() > 1 and len(left) == 2 and left[0] != request.states[0]
-            count = 2 if is_pair and states.can_solve_two() else 1
-            for solution in states.solve_all(name, left[:count]):
-                point = solution.point
-                if (name, point.state) == wanted[0] and point.failure is None:
-                    result.files = write_orbitals(
-                        request.orbital_files, solution.field, solution.orbitals, []
-                    )
-                done.append((name, point.state))
-                result.points.append(point)
-            result.points.sort(key=lambda point: wanted.index((point.functional, point.state)))
-            save()
-            left = [state for state in left if (name, state) not in done]
+        # The first state fills the caches. A gap's ions then fill each other's serial stretches.
+        if len(left) == len(request.states) == 3:
+            keep(states.solve(name, left.pop(0)))
+            if thread_count() > 1 and states.workspace.has_room_for_two():
+                for solution in side_by_side([partial(states.solve, name, ion) for ion in left]):
+                    keep(solution)
+        for state in left:
+            if (name, state) not in done:
+                keep(states.solve(name, state))
 
 
 def _optimize(job: WorkerInput, result: Result, save: Save) -> None:

@@ -60,9 +60,10 @@ class Workspace:
         self.integrals = FittedIntegrals(
             self.mol, self.budget, precision.dtype, precision.pair_cutoff
         )
-        ranges = {dft.libxc.rsh_coeff(functional(name).xc)[0] for name in self.request.functionals}
-        for omega in sorted(ranges | {0.0}):
-            self.integrals.tensor(omega)
+        splits = [dft.libxc.rsh_coeff(functional(name).xc) for name in self.request.functionals]
+        # PySCF asks for the short range, by a negative ω, where there is no long-range exchange.
+        ranges = {omega if long_range else -omega for omega, long_range, _ in splits}
+        self._tensors = [self.integrals.tensor(omega) for omega in sorted({0.0, *ranges}, key=abs)]
         self.overlap = self.mol.intor_symmetric("int1e_ovlp")
         # Excitations need all of exchange, and an optimiser can't bear the rounding noise of this.
         if job.request.task in ("energy", "smear") and (tensor := self.integrals.tensor()):
@@ -73,8 +74,8 @@ class Workspace:
 
     def has_room_for_two(self) -> bool:
         """Say whether two states can be solved at once. A continuum holds one state's charges."""
-        tensor = self.integrals.tensor()
-        return not self._continuum and tensor is not None and self.budget.free_bytes > tensor.nbytes
+        room = self.budget.free_bytes / 2
+        return not self._continuum and all(one and one.nbytes < room for one in self._tensors)
 
     def quadrature(self, level: int, radial_factor: int = 1) -> Quadrature:
         """Build a grid of one of PySCF's levels, or one with a multiple of its shells."""

@@ -1,8 +1,6 @@
 """A trained absorption model: its file, and its predictions with their intervals."""
 
 import hashlib
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -40,8 +38,8 @@ _NEAREST = 3
 _UNLIKE = 0.4
 """The similarity below which a dye counts as unlike all that were learnt."""
 _RARE = 20
-_NONMETALS = {1, 5, 6, 7, 8, 9, 14, 15, 16, 17, 33, 34, 35, 52, 53}
-_SPECTATORS = {3, 11, 19}
+_NONMETALS = {2, 5, 6, 7, 8, 9, 10, 14, 15, 16, 17, 18, 33, 34, 35, 36, 52, 53, 54}
+_SPECTATORS = {1, 3, 11, 19}
 _ENOUGH_FOR_A_LAW = 300
 
 
@@ -157,7 +155,9 @@ def load_model(path: Path | str | None = None) -> AbsorptionModel:
         return AbsorptionModel(content)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    except zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError:
+    except ImportError, MemoryError:
+        raise
+    except Exception:  # Each of zipfile, NumPy, PyTorch and LightGBM has errors of its own.
         raise InputError(f"{path}: not an absorption model, or a damaged one") from None
 
 

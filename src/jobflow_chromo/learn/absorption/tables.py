@@ -22,8 +22,8 @@ _MEASURED = {
     "eV": ("absorption_ev", "energy_ev"),
 }
 _COMPUTED = {
-    "nm": ("computed_nm", "lambda1 (sTDA, nm)", "wavelength_nm"),
-    "eV": ("computed_ev", "energy_max_osc", "energy_ev", "brightest_ev", "follow_up_brightest_ev"),
+    "nm": ("computed_nm", "lambda1 (sTDA, nm)"),
+    "eV": ("computed_ev", "energy_max_osc", "brightest_ev", "follow_up_brightest_ev"),
 }
 _MOST_SHOWN = 10
 
@@ -82,6 +82,7 @@ def _energies(table: Table, names: dict[str, tuple[str, ...]]) -> Iterator[float
     """Yield each row's energy in eV, or why it has none, or None for an empty cell."""
     units = {column_key(name): unit for unit, some in names.items() for name in some}
     columns = [heading for heading in table.headings if column_key(heading) in units]
+    columns = [heading for heading in columns if units[column_key(heading)] == "nm"] or columns
     if len(columns) != 1:
         raise InputError(
             f"{table.path}: it needs one column named {names['nm'][0]} or {names['eV'][0]}, "

@@ -33,7 +33,7 @@ class TrainingSet(NamedTuple):
     dyes, computed
         Canonical SMILES, the measured ones first; and dye × table, NaN where missing.
     dye, solvent, energy, fold
-        For each row. Folds keep scaffolds together; fold 0 is the validation table, if any.
+        For each row. Most of a scaffold's rows share a fold; fold 0 is any validation table.
     """
 
     dyes: list[str]
