@@ -3,7 +3,7 @@ import pytest
 from molecules import HYDROXYL, WATER, run
 from pymatgen.core import Molecule
 
-from jobflow_chromo.engines.solvents import _ALIASES, find_solvent
+from jobflow_chromo.engines.solvents import find_solvent
 from jobflow_chromo.flows.singlet_triplet import SingletTripletMaker
 from jobflow_chromo.jobs.tddft import TDDFTMaker, broaden, characterize, judge
 from jobflow_chromo.schemas.calculation import Excitation
@@ -92,4 +92,7 @@ def test_solvents_have_their_own_optical_constants():
     assert (water.optical_dielectric, toluene.optical_dielectric) == pytest.approx(
         (1.78, 2.24), 0.01
     )
-    assert all(1.7 < find_solvent(alias).optical_dielectric < 2.3 for alias in _ALIASES)
+    assert all(
+        1.7 < find_solvent(alias).optical_dielectric < 2.3
+        for alias in ("h2o", "MeCN", "DCM", "dmf", "dmso", "thf", "hexane", "ethyl acetate")
+    )
