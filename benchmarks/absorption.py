@@ -58,16 +58,16 @@ def baseline(train: list[Peak], validation: list[Peak], test: list[Peak]) -> np.
 
 def report(name: str, model: object, test: list[Peak]) -> None:
     """Print a model's errors, its coverage and its speed."""
-    start = time.process_time()
+    start = time.monotonic()
     table = pd.DataFrame(model.predict([p.dye for p in test], [p.solvent for p in test]))
-    rate = table.smiles.nunique() / (time.process_time() - start)
+    rate = table.smiles.nunique() / (time.monotonic() - start)
     truth, found = wavelengths(test), table.absorption_nm.to_numpy()
     inside = (table.absorption_low_nm <= truth) & (truth <= table.absorption_high_nm)
     width = (table.absorption_high_nm - table.absorption_low_nm).median()
     print(f"{name}: {errors(found, test)}; {inside.mean():.1%} inside intervals of {width:.0f} nm")
     flagged = (table.caution != "").to_numpy()
     print(f"  {flagged.sum()} rows with a caution, MAE {abs(found - truth)[flagged].mean():.1f} nm")
-    print(f"  {rate:.0f} distinct dyes a CPU second")
+    print(f"  {rate:.0f} distinct dyes a second")
 
 
 def main() -> None:

@@ -17,6 +17,8 @@ from jobflow_chromo.chem.solvents import SOLVENT_NAMES
 
 Indices = NDArray[np.int64]
 
+warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+
 _DYES_A_STEP = 96
 _COMPUTED_ONLY_SHARE = 0.5
 """For each measured dye, an epoch has so many of those that have only computed values."""
@@ -56,11 +58,13 @@ class Examples:
         starts = torch.tensor(np.append(0, np.cumsum(degrees)))
         columns = torch.tensor(self.dyes.neighbours[bonds] + offsets)
         weights = np.full(len(bonds), 0.5, np.float32), np.float32(self.dyes.orders[bonds])
-        with warnings.catch_warnings(action="ignore"):  # That sparse tensors are in beta.
-            matrices = [
-                torch.sparse_csr_tensor(starts, columns, torch.tensor(one), (len(atoms),) * 2)
-                for one in weights
-            ]
+        shape = (len(atoms),) * 2
+        matrices = [
+            torch.sparse_csr_tensor(
+                starts, columns, torch.tensor(one), shape, check_invariants=False
+            )
+            for one in weights
+        ]
         arrays = (
             np.float32(self.dyes.atoms[atoms]),
             np.repeat(np.arange(len(dyes)), sizes),
@@ -154,7 +158,7 @@ class DyeNetwork(nn.Module):
         centre, spread = self.get_buffer("measured_moments")
         found = np.empty((len(rows), len(centre)), np.float32)
         order = np.argsort(examples.dye[rows])
-        for some in np.array_split(order, 1 + len(rows) // 256):
+        for some in np.array_split(order, 1 + len(rows) // 64):
             batch = examples.batch(np.unique(examples.dye[rows[some]]), rows[some])
             found[some] = (centre + spread * self(batch)[0]).numpy()
         return found

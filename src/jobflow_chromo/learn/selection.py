@@ -1,16 +1,15 @@
 """Choose a generation: propose, predict, score, diversify."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import kmedoids
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from sklearn.metrics import euclidean_distances
 
 from jobflow_chromo.learn.forecast import Forecast
+from jobflow_chromo.learn.threads import in_threads
 from jobflow_chromo.schemas.campaign import Pick
 from jobflow_chromo.schemas.protocols import Objective, Space
 
@@ -44,22 +43,14 @@ class Pool:
         return drawn[~np.isin(drawn, self.taken)][:count]
 
     def map(self, work: Callable[[Indices], Floats]) -> Iterator[tuple[Indices, Floats]]:
-        """Yield each chunk of members with its outcome, in order.
-
-        Each of PyTorch's threads takes whole chunks, so no number depends on how many there are.
-        """
-        size, threads = len(self.members), torch.get_num_threads()
+        """Yield each chunk of members with its outcome, in order."""
+        size = len(self.members)
 
         def run(start: int) -> tuple[Indices, Floats]:
             chunk = self._at(np.arange(start, min(start + _CHUNK, size)))
             return chunk, work(chunk)
 
-        executor = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
-        try:
-            yield from executor.map(run, range(0, size, _CHUNK))
-        finally:
-            executor.shutdown(cancel_futures=True)
-            torch.set_num_threads(threads)
+        return in_threads(run, range(0, size, _CHUNK))
 
 
 def picks_of(space: Space, indices: Indices) -> list[Pick]:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from rdkit import Chem
+from threadpoolctl import threadpool_limits
 
 from jobflow_chromo.chem.dyes import Dyes, Floats, describe_dyes
 from jobflow_chromo.chem.organic import canonical
@@ -23,6 +24,7 @@ from jobflow_chromo.learn.absorption.recipe import Recipe
 from jobflow_chromo.learn.absorption.stack import Stack
 from jobflow_chromo.learn.absorption.tables import EV_NM, Peak
 from jobflow_chromo.learn.absorption.training_set import TrainingSet
+from jobflow_chromo.learn.threads import in_threads
 from jobflow_chromo.readers.text import read_bytes
 from jobflow_chromo.schemas.errors import InputError
 
@@ -33,7 +35,7 @@ RECIPES: dict[str, type[Recipe]] = {"default": Stack, "paper": Paper}
 PACKAGED = Path(str(files(__package__) / "packaged.zip"))
 COVERAGE = 0.9
 
-_ROWS_AT_ONCE = 2048
+_ROWS_AT_ONCE = 512
 _NEAREST = 3
 _UNLIKE = 0.4
 """The similarity below which a dye counts as unlike all that were learnt."""
@@ -85,17 +87,20 @@ class AbsorptionModel:
         ``absorption_ev``, any ``caution``, and the nearest training dyes; or only the ``reason``.
         """
         solvents = [solvents] * len(smiles) if isinstance(solvents, str) else solvents
-        rows: list[dict[str, Any]] = []
-        for pairs in batched(zip(smiles, solvents, strict=True), _ROWS_AT_ONCE, strict=False):
-            usable = []
-            for dye, solvent in pairs:
-                rows.append({"smiles": dye, "solvent": solvent, "reason": ""})
-                try:
-                    usable.append((rows[-1], canonical(dye), solvent_smiles(solvent)))
-                except InputError as error:
-                    rows[-1]["reason"] = str(error)
-            if usable:
-                self._fill(*zip(*usable, strict=True))
+        chunks = batched(zip(smiles, solvents, strict=True), _ROWS_AT_ONCE, strict=False)
+        with threadpool_limits(1, "blas"):
+            return [row for rows in in_threads(self._rows, chunks) for row in rows]
+
+    def _rows(self, pairs: Sequence[tuple[str, str]]) -> list[dict[str, Any]]:
+        rows = [{"smiles": dye, "solvent": solvent, "reason": ""} for dye, solvent in pairs]
+        usable = []
+        for row in rows:
+            try:
+                usable.append((row, canonical(row["smiles"]), solvent_smiles(row["solvent"])))
+            except InputError as error:
+                row["reason"] = str(error)
+        if usable:
+            self._fill(*zip(*usable, strict=True))
         return rows
 
     def _fill(self, rows: Sequence[Part], smiles: Sequence[str], solvents: Sequence[str]) -> None:
@@ -230,7 +235,9 @@ def _covariates(similarity: NDArray[Any], discord: NDArray[Any]) -> Floats:
 
 def _tanimoto(bits: NDArray[np.bool_], others: Floats) -> Floats:
     shared = np.float32(bits) @ others.T
-    return shared / (bits.sum(axis=1, dtype=np.float32)[:, None] + others.sum(axis=1) - shared)
+    either = bits.sum(axis=1, dtype=np.float32)[:, None] + others @ np.ones_like(others[0])
+    either -= shared
+    return np.divide(shared, either, out=shared)
 
 
 def _elements(smiles: str) -> set[int]:
