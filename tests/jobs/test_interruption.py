@@ -104,6 +104,8 @@ def test_after_a_kill_it_goes_on_from_its_checkpoint_even_in_another_store(
 def test_the_local_runner_saves_and_cleans_up_when_it_is_stopped(maker, energies, number, tmp_path):
     maker.save(tmp_path / "m.json")
     code = "import jobflow_chromo as c; c.run_campaign(c.CampaignMaker.load('m.json'), 'out', 1)"
+    # A test run that was started in the background hands on an ignored SIGINT.
+    code = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler); {code}"
     Path("hold").touch()
     environment = os.environ | {"CHROMO_SCRATCH_DIR": str(tmp_path / "scratch")}
     runner = subprocess.Popen([sys.executable, "-c", code], env=environment, start_new_session=True)
