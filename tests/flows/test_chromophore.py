@@ -52,8 +52,8 @@ def test_a_second_run_costs_nothing_and_reports_the_first_cost(diimine, shared_s
     assert diimine.cpu_s > 0
 
 
-def test_mongodb_holds_the_documents_and_the_cache(diimine, mongo_port):
-    store = JobStore(MongoStore("makers", "outputs", host="127.0.0.1", port=mongo_port))
+def test_mongodb_holds_the_documents_and_the_cache(diimine, mongo):
+    store = JobStore(MongoStore("makers", "outputs", host="127.0.0.1", port=mongo.port))
     first, second = (run(XTB_LEVEL.make(DIIMINE_IRON), store) for _ in range(2))
     assert first == second
     assert first.properties == diimine.properties

@@ -151,7 +151,7 @@ def test_recover_tells_a_new_launch_from_an_old_and_a_pause_from_a_stall(cluster
     pad.complete_launch(launch, state="FIZZLED")
     assert recover_campaign("out")
     pad.checkout_fw(FWorker(), ".")
-    assert recover_campaign("out") == []
+    assert subprocess.check_output(["chromo", "recover", "out"], stderr=subprocess.STDOUT) == b""
 
     pad.rerun_fw(firework.fw_id)
     pad.pause_wf(firework.fw_id)

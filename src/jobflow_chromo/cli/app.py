@@ -41,7 +41,9 @@ app.add_typer(models.train, name="train")
 
 def main() -> None:
     """Run the command. Bad input exits with status 2, and a fault of the machine with 1."""
-    logging.basicConfig(format="%(message)s")
+    # On the handler, since FireWorks' loggers pass on all that they are told.
+    (handler := logging.StreamHandler()).setLevel(logging.WARNING)
+    logging.basicConfig(format="%(message)s", handlers=[handler])
     try:
         app()
     except (InputError, OSError, MemoryError, ImportError) as error:
