@@ -92,7 +92,8 @@ def test_solvents_have_their_own_optical_constants():
     assert (water.optical_dielectric, toluene.optical_dielectric) == pytest.approx(
         (1.78, 2.24), 0.01
     )
-    assert all(
-        1.7 < find_solvent(alias).optical_dielectric < 2.3
-        for alias in ("h2o", "MeCN", "DCM", "dmf", "dmso", "thf", "hexane", "ethyl acetate")
+    aliases = (
+        "h2o,MeCN,ch3cn,DCM,ch2cl2,chcl3,dmf,dimethylformamide,dmso,thf,meoh,etoh,isopropanol,"
+        "hexane,dioxane,ethylacetate,ethyl acetate"
     )
+    assert all(1.7 < find_solvent(alias).optical_dielectric < 2.3 for alias in aliases.split(","))

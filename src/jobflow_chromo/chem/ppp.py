@@ -83,7 +83,8 @@ def excited_states(graphs: Graphs, neutral: Array) -> States:
     exchange = transition.mT @ repulsion @ transition
     energies, states = np.linalg.eigh(gaps - attraction + 2 * exchange)
     energies, charges = energies.clip(0.2, 9), transition @ states
-    dipoles = -np.vecdot(charges, np.minimum(distances, 30) ** 2 @ charges, axis=1) / 2
+    squared = np.minimum(distances, 30) ** 2
+    dipoles = -np.vecdot(charges, squared @ charges, axis=1) / 2
     strengths = 0.175 * energies * dipoles.clip(0) + 1e-4
 
     # The band that is reported is the first strong one: weigh strength against energy.
@@ -105,10 +106,10 @@ def excited_states(graphs: Graphs, neutral: Array) -> States:
             (low[:, 0] - low[:, 1]).clip(0, 4),
             (high[:, 1] - high[:, 0]).clip(0, 4),
             np.sqrt(abs(hole * electron)).sum(axis=1),
-            np.sqrt(abs(np.vecdot(moved, np.matvec(np.minimum(distances, 30) ** 2, moved)))),
+            np.sqrt(abs(np.vecdot(moved, np.matvec(squared, moved)))),
             np.vecdot(moved, np.matvec(repulsion, moved)),
             np.vecdot(moved, np.matvec(repulsion, excess)),
-            np.sqrt(abs(np.vecdot(excess, np.matvec(np.minimum(distances, 30) ** 2, excess)))),
+            np.sqrt(abs(np.vecdot(excess, np.matvec(squared, excess)))),
             np.log(np.vecdot(hole, hole) + 1e-3),
             np.log(np.vecdot(electron, electron) + 1e-3),
             excess.sum(axis=1),

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from jobflow_chromo.cli.campaign import File, Folder
-from jobflow_chromo.schemas.campaign import SILENT_MINUTES
+from jobflow_chromo.schemas.defaults import SILENT_MINUTES
 
 
 def submit(

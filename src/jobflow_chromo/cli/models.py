@@ -50,7 +50,7 @@ def absorption(
 
 
 def download(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
-    """Download the public tables that the packaged absorption model learnt from."""
+    """Download the public tables of absorption maxima, to train a model on."""
     from jobflow_chromo.learn.absorption.public_data import CREDIT, download_absorption_data
 
     print(*download_absorption_data(folder), sep="\n")

@@ -18,7 +18,7 @@ from jobflow_chromo.schemas.campaign import (
     Record,
     Turn,
 )
-from jobflow_chromo.schemas.errors import InputError
+from jobflow_chromo.schemas.errors import InputError, require_known_format
 from jobflow_chromo.schemas.records import Evaluation
 
 _PREVIEWS = "/previews"
@@ -61,7 +61,7 @@ class Ledger:
         """Return the header, or None if the campaign hasn't started."""
         if not (found := self._one("header")):
             return None
-        require_known_format(found["format_version"], "the campaign")
+        require_known_format(found["format_version"], FORMAT_VERSION, "the campaign")
         return CampaignHeader(**found)
 
     def turn(self) -> Turn:
@@ -215,15 +215,6 @@ def require_same_recipe(stored: dict[str, Any], new: dict[str, Any]) -> None:
         raise InputError(
             f"the stored campaign has other settings ({change}); restore them, "
             "or start a new campaign"
-        )
-
-
-def require_known_format(version: int, what: str) -> None:
-    """Refuse what a later release stored."""
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{what} has format version {version}, and this release reads up to "
-            f"{FORMAT_VERSION}: upgrade jobflow-chromo"
         )
 
 

@@ -24,7 +24,8 @@ from jobflow_chromo.runners.mongo import POINTER_FILE, Pointer, configured_store
 from jobflow_chromo.runners.moving import copy_campaign
 from jobflow_chromo.runners.queue_state import Queue
 from jobflow_chromo.runners.shipping import pack
-from jobflow_chromo.schemas.campaign import SILENT_MINUTES, CampaignHeader, Turn
+from jobflow_chromo.schemas.campaign import CampaignHeader, Turn
+from jobflow_chromo.schemas.defaults import SILENT_MINUTES
 from jobflow_chromo.schemas.errors import InputError
 
 _PATIENCE_BEATS = 4

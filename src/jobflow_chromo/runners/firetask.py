@@ -23,12 +23,12 @@ from jobflow_chromo.flows.campaign import CampaignMaker
 from jobflow_chromo.jobs.blobs import Blob
 from jobflow_chromo.jobs.evaluation import ACQUISITION, campaign_job
 from jobflow_chromo.jobs.interruption import interrupt, is_leaving
-from jobflow_chromo.jobs.ledger import Ledger, require_known_format
+from jobflow_chromo.jobs.ledger import Ledger
 from jobflow_chromo.jobs.stint import is_of_the_machine
 from jobflow_chromo.runners.mongo import store_beside
 from jobflow_chromo.runners.shipping import pack, unpack
 from jobflow_chromo.schemas.campaign import FORMAT_VERSION
-from jobflow_chromo.schemas.errors import InputError, NotInstalled
+from jobflow_chromo.schemas.errors import InputError, NotInstalled, require_known_format
 
 _SPEC = {"_add_launchpad_and_fw_id": True, "_add_fworker": True}
 _LONGEST_REST_S = 300
@@ -118,7 +118,7 @@ class CampaignTask(FiretaskBase):
         store.connect()
         ledger, token = Ledger(store, spec["campaign"]), spec["turn"]
         try:
-            require_known_format(self["format_version"], "the campaign")
+            require_known_format(self["format_version"], FORMAT_VERSION, "the campaign")
             if ledger.turn().token != token:
                 return FWAction()
         except InputError as error:

@@ -16,11 +16,11 @@ from pydantic import BaseModel, Field, ValidationError
 from pymongo.errors import PyMongoError
 
 from jobflow_chromo.jobs.blobs import data_store
-from jobflow_chromo.jobs.ledger import Ledger, require_known_format
+from jobflow_chromo.jobs.ledger import Ledger
 from jobflow_chromo.readers.text import read_bytes
 from jobflow_chromo.readers.yaml import read_yaml
 from jobflow_chromo.schemas.campaign import FORMAT_VERSION
-from jobflow_chromo.schemas.errors import InputError
+from jobflow_chromo.schemas.errors import InputError, require_known_format
 
 if TYPE_CHECKING:
     from fireworks import LaunchPad
@@ -47,7 +47,8 @@ class Pointer(_Versioned):
             return None
         try:
             text = read_bytes(path, 1)
-            require_known_format(_Versioned.model_validate_json(text).format_version, str(path))
+            version = _Versioned.model_validate_json(text).format_version
+            require_known_format(version, FORMAT_VERSION, str(path))
             return cls.model_validate_json(text)
         except ValidationError as error:
             first = error.errors()[0]

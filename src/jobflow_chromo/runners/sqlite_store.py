@@ -13,8 +13,8 @@ import pydash
 from maggma.core import Sort, Store
 from mongomock_ng.filtering import filter_applies, resolve_sort_key
 
-from jobflow_chromo.jobs.ledger import require_known_format
 from jobflow_chromo.schemas.campaign import FORMAT_VERSION
+from jobflow_chromo.schemas.errors import require_known_format
 
 Document = dict[str, Any]
 Fields = dict[str, Any] | list[str] | None
@@ -61,7 +61,7 @@ class SQLiteStore(Store):
             # The default journal, since a write-ahead log is unsafe on network file systems.
             database = sqlite3.connect(self.path, timeout=600, check_same_thread=False)
             (version,) = database.execute("PRAGMA user_version").fetchone()
-            require_known_format(version, self.path)
+            require_known_format(version, FORMAT_VERSION, self.path)
             if not version:
                 database.executescript(_SCHEMA)
             self._database = database

@@ -17,9 +17,6 @@ INTERVAL_SPREADS = 1.645
 SCORE = "desirability"
 """The property under which a record has its objective's score, if that has one."""
 
-SILENT_MINUTES = 10.0
-"""A Firework whose heartbeat has been missing for this long is lost."""
-
 Bounds = tuple[float | None, float | None]
 
 

@@ -11,3 +11,12 @@ class InputError(ValueError):
 
 class NotInstalled(InputError, OSError):
     """A program or a module is missing: bad input at first, and on a worker its machine's fault."""
+
+
+def require_known_format(version: int, known: int, what: str) -> None:
+    """Refuse what a later release stored."""
+    if version > known:
+        raise InputError(
+            f"{what} has format version {version}, and this release reads up to "
+            f"{known}: upgrade jobflow-chromo"
+        )

@@ -26,7 +26,7 @@ from jobflow_chromo.learn.absorption.tables import EV_NM, Peak
 from jobflow_chromo.learn.absorption.training_set import TrainingSet
 from jobflow_chromo.learn.threads import in_threads
 from jobflow_chromo.readers.text import read_bytes
-from jobflow_chromo.schemas.errors import InputError
+from jobflow_chromo.schemas.errors import InputError, require_known_format
 
 FORMAT_VERSION = 1
 """Of a model's file, and of the features that it was trained on."""
@@ -57,17 +57,11 @@ class AbsorptionModel:
     """
 
     def __init__(self, content: bytes) -> None:
-        self._parts, self.digest = from_bytes(content), hashlib.sha256(content).hexdigest()[:32]
-        self.card: dict[str, Any] = self._parts["model"]["card"]
-        if (version := self.card["format_version"]) > FORMAT_VERSION:
-            raise InputError(
-                f"it has format version {version}, and this release reads up to "
-                f"{FORMAT_VERSION}: upgrade jobflow-chromo"
-            )
-        self._own, self._more = self._parts["model"], dict[tuple[str, int], float]()
-        self._predict = RECIPES[self.card["strategy"]](**self.card["settings"]).predictor(
-            self._parts
-        )
+        parts, self.digest = from_bytes(content), hashlib.sha256(content).hexdigest()[:32]
+        self.card: dict[str, Any] = parts["model"]["card"]
+        require_known_format(self.card["format_version"], FORMAT_VERSION, "it")
+        self._own, self._more = parts["model"], dict[tuple[str, int], float]()
+        self._predict = RECIPES[self.card["strategy"]](**self.card["settings"]).predictor(parts)
 
     @property
     def importances(self) -> dict[str, float]:

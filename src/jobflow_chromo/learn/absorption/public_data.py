@@ -1,4 +1,4 @@
-"""The public tables that the packaged model learnt from, for those who retrain it."""
+"""The public tables of absorption maxima, for those who retrain the model."""
 
 from importlib.resources import files
 from pathlib import Path

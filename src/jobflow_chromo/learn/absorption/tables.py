@@ -62,8 +62,8 @@ def _peaks(table: Table, names: dict[str, tuple[str, ...]], with_solvent: bool) 
         table.rows, table.text("smiles"), solvents, _energies(table, names), strict=True
     ):
         try:
-            if isinstance(value, str) or row.problem:
-                raise InputError(row.problem or value)
+            if isinstance(value, str):
+                raise InputError(value)
             if value is not None:
                 solvent = solvent_smiles(solvent) if with_solvent else ""
                 peaks.append(Peak(_canonical(smiles), solvent, value))
