@@ -25,8 +25,8 @@ class CampaignHeader(BaseModel):
 
     format_version: int = FORMAT_VERSION
     recipe: dict[str, Any] = Field(description="Every setting that decides picks or numbers.")
-    space_size: int
-    planned: int = Field(description="How many candidates it will have picked at the end.")
+    space_size: int | None = Field(description="None for a space that invents its members.")
+    planned: int = Field(description="The most candidates that it will have picked at the end.")
     zone: dict[str, Bounds] = Field(description="Where the objective wants each property.")
     finished: bool = False
     stopped: str = Field("", description="Why it finished before its last generation, if it did.")
@@ -77,6 +77,7 @@ class Generation(BaseModel):
     promising_share: float | None = Field(
         None, description="Of the stage's members: those that the model gave more than 1 in 3."
     )
+    statistics: dict[str, float] = Field({}, description="What a generator says of its samples.")
 
 
 class Record(BaseModel):
