@@ -145,7 +145,7 @@ def test_smi_file():
         ("smiles\nCC\n", r"ligands.csv: no usable ligand.*row 2: no chelating"),
         ("smiles\n", "no usable ligand"),
         ("name\nen\n", "no header with a smiles column"),
-        ("smiles\n" + "NCCN\n" * 4, "limit of 3 ligands"),
+        ("smiles\n" + "NCCN\n" * 4, "limit of 3 rows"),
     ],
 )
 def test_unusable_files(text, message, monkeypatch):

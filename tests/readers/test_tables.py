@@ -38,6 +38,9 @@ def workbook(**sheets):
         (CLEAN.replace("\n", "\r").rstrip(), "utf-8", [2, 3]),
         ("Dyes; mine, 2024\n\n" + CLEAN, "utf-8", [4, 5]),
         ('"Best" dyes, as SMILES\n' + CLEAN, "utf-8", [3, 4]),
+        ("SMILES,,\n\n" + CLEAN, "utf-8", [4, 5]),
+        (CLEAN.replace("1.5\n", "1.5\nsmiles,name,gap_ev\n"), "utf-8", [2, 4]),
+        ('smiles;name;gap_ev;note\nCCO;1,2-é;1,5;"a,"\nC#N;=1+1;-2,25\n', "utf-8", [2, 3]),
         ("sep=;\nSMILES;Name;Gap eV\nCCO;1,2-é;1,5\n;;\nC#N;=1+1;−2,25\n", "utf-8", [3, 5]),
         (
             "x\t Smiles \tname\tgap-ev\t\n1\tCCO\t1,2-é\t1.5\n\n2\tC#N \t=1+1\t-2.25",
@@ -59,6 +62,29 @@ def test_workbook_with_notes_and_a_title():
         notes=[["Read me"]], data=[["Title"], [], [None, "SMILES", "x"], [1, "CCO", 0.5]]
     )
     assert (read.text("smiles"), read.numbers("x"), read.rows[0].number) == (["CCO"], [0.5], 4)
+
+
+def test_cells_with_only_a_format_are_no_columns():
+    book = Workbook()
+    book.active.append(["smiles"])
+    book.active.append(["CCO"])
+    book.active.cell(1, 2000).number_format = "0.0"
+    book.save("t.xlsx")
+    assert read_table("t.xlsx").headings == ("smiles",)
+
+
+def test_a_damaged_sheet_is_bad_input():
+    workbook(data=[["smiles"], ["CCO"]])
+    part = zipfile.ZipFile("t.xlsx").getinfo("xl/worksheets/sheet2.xml")
+    with Path("t.xlsx").open("r+b") as file:
+        file.seek(part.header_offset + len(part.FileHeader()))
+        file.write(b"\xff")
+    with pytest.raises(InputError, match="not a readable xlsx"):
+        read_table("t.xlsx")
+
+
+def test_cells_that_equal_headings_are_data():
+    assert table("smiles,0,1\nC,1,0\n").numbers("0") == [1]
 
 
 def test_two_sheets_with_tables_are_ambiguous():
@@ -87,6 +113,8 @@ def test_missing_values_and_columns():
         ("smiles;x;y\nC;1.234;0,5\n", "row 2: x is '1.234', which is ambiguous"),
         ("smiles,x\nC,high\n", "row 2: x is 'high', which is not"),
         ("smiles,x\nC,inf\n", "not a plain number"),
+        ("smiles,x\nC,4_1\n", "not a plain number"),
+        ("smiles,x,y\nC,1,2\n\nsmiles,y,x\nN,2,1\n", "row 4: a second table"),
         ("smiles,x\nC,1,5\n", "row 2: more cells than the header"),
         ("smiles,x,X\nC,1,2\n", "'x' and 'X' mean the same"),
         ('smiles,x\nC,1\nN,"2\nO,3\n', "row 3: a quotation mark is never closed"),
@@ -113,10 +141,15 @@ def test_unreadable_files():
 def test_limits(monkeypatch):
     with pytest.raises(InputError, match="1,000 columns"):
         table("smiles" + ",x" * 1000)
-    monkeypatch.setattr(tables, "MAX_ROWS", 2)
+    Path("t.csv").write_text("smiles\nC\n\nN\nO\n" + "C" * 200_000)
+    with pytest.raises(InputError, match="row 6: field larger"):
+        read_table("t.csv", max_rows=3)
+    with pytest.raises(InputError, match="limit of 2 rows"):  # Before it reaches that row.
+        read_table("t.csv", max_rows=2)
+    monkeypatch.setattr(tables, "MAX_CELLS", 6)
     assert len(table(CLEAN).rows) == 2
-    with pytest.raises(InputError, match="2 rows"):
-        table(CLEAN + "N,,\n")
+    with pytest.raises(InputError, match="6 cells"):
+        table(CLEAN + "N\n")
     Path("big.csv").write_text("C" * (2**20 + 1))
     with pytest.raises(InputError, match="limit of 1 MB"):
         read_text(Path("big.csv"), max_mb=1)

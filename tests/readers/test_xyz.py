@@ -24,6 +24,8 @@ def xyz(text):
         ATOMS,
         "\ufeff 2 \r\n\r\nCL\t0\t0\t0\t0.3\r\nh 0 0 −1,27",
         "2\n\n17 0 0 0\n1 0 0 -0.127D1\n",
+        "2;;;\n;;;\nCl;0;0;0\nH;0;0;-1,27\n",
+        "2\n\nCl 0.0 0.0 0.0 -0.2\nH 0.0 0.0 -1.27 0.2\n",
         "2\n\nCl1 0 0 0\nH2 0 0 -1.27\n",
     ],
 )
@@ -34,8 +36,9 @@ def test_saved_forms_give_the_same_structure(text):
     assert (file.charge, file.multiplicity) == (None, None)
 
 
-def test_comment_line_can_state_the_charge_and_multiplicity():
-    file = xyz("2\nCharge = -1, multiplicity=2.\n" + ATOMS)
+@pytest.mark.parametrize("charge", ["-1", "−1", "1-", '"-1.0"'])
+def test_comment_line_can_state_the_charge_and_multiplicity(charge):
+    file = xyz(f"2\nCharge = {charge}, multiplicity=2.\n" + ATOMS)
     assert (file.charge, file.multiplicity) == (-1, 2)
 
 
@@ -50,6 +53,8 @@ def test_comment_line_can_state_the_charge_and_multiplicity():
         ("2\n\nCl 0 0 0\nXx 0 0 1\n", "line 4: expected an element"),
         ("2\n\nCl 0 0 0\nH 0 1\n", "line 4: expected an element"),
         ("2\n\nCl 0 0 0\nH 0 0 nan\n", "line 4: expected an element"),
+        ("Cl 17.0 0 0 0\nH 1.0 0 0 1.27\n", "line 1: it is ambiguous"),
+        ("1 17 0 0.0 0.0 0.0\n2 1 0 0.0 0.0 1.27\n", "line 1: it is ambiguous"),
         (("2\n\n" + ATOMS) * 2, "line 5: a second structure"),
     ],
 )

@@ -20,7 +20,7 @@ from jobflow_chromo.chem.smiles import (
     sanitized,
     with_ylide_carbenes,
 )
-from jobflow_chromo.readers.molecules import read_molecules
+from jobflow_chromo.readers.molecules import is_sdf, read_molecules
 from jobflow_chromo.readers.tables import MISSING
 from jobflow_chromo.schemas.errors import InputError
 
@@ -184,7 +184,7 @@ class _Entry:
 
 
 def read_ligands(path: str | Path, max_heavy_atoms: int = MAX_HEAVY_ATOMS) -> LigandSet:
-    """Read ligands from a table (CSV, TSV, xlsx) or a ``.smi`` file.
+    """Read ligands from a table (CSV, TSV, xlsx), a ``.smi`` file or an SDF file.
 
     A table needs a ``smiles`` column, and may have ``donor_indices``, ``name`` and ``charge``. A
     ``.smi`` file has a SMILES and an optional name on each line.
@@ -196,8 +196,6 @@ def read_ligands(path: str | Path, max_heavy_atoms: int = MAX_HEAVY_ATOMS) -> Li
     """
     path = Path(path)
     entries = list(_entries(path))
-    if len(entries) > MAX_LIGAND_ROWS:
-        raise InputError(f"{path}: more than the limit of {MAX_LIGAND_ROWS:,} ligands")
     rows: dict[Ligand, int] = {}
     rejected = []
     for entry in entries:
@@ -220,7 +218,7 @@ def builtin_ligands(max_heavy_atoms: int = MAX_HEAVY_ATOMS) -> LigandSet:
 
 
 def _entries(path: Path) -> Iterator[_Entry]:
-    table = read_molecules(path)
+    table = read_molecules(path, MAX_LIGAND_ROWS)
     columns = (
         table.text("smiles"),
         table.text("name") if "name" in table else table.text("ligand_name"),
@@ -228,7 +226,10 @@ def _entries(path: Path) -> Iterator[_Entry]:
         table.text("charge"),
     )
     for row, smiles, name, donors, charge in zip(table.rows, *columns, strict=True):
-        yield _Entry(row.number, smiles, name, donors, charge, row.problem)
+        problem = row.problem
+        if is_sdf(path) and donors.casefold() not in MISSING:
+            problem = "donor indices count the atoms of a SMILES; in SDF, give the donors atom maps"
+        yield _Entry(row.number, smiles, name, donors, charge, problem)
 
 
 def _usable_ligand(entry: _Entry, max_heavy_atoms: int) -> Ligand:

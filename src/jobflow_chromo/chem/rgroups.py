@@ -138,9 +138,9 @@ def _read[Fragment: (Core, Group)](
     path: str | Path, kind: Callable[[str, str], Fragment]
 ) -> list[Fragment]:
     """Read fragments. A repeat is passed over, and a bad row refuses the file."""
-    table, found = read_molecules(path), dict[str, Fragment]()
-    if not 1 <= len(table.rows) <= MAX_FRAGMENTS:
-        raise InputError(f"{path}: {len(table.rows):,} rows; 1 to {MAX_FRAGMENTS:,} are allowed")
+    table, found = read_molecules(path, MAX_FRAGMENTS), dict[str, Fragment]()
+    if not table.rows:
+        raise InputError(f"{path}: the table has no rows")
     for row, smiles, name in zip(table.rows, table.text("smiles"), table.text("name"), strict=True):
         try:
             fragment = kind(smiles, name)

@@ -6,8 +6,9 @@ import math
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import cast
@@ -17,6 +18,7 @@ from jobflow_chromo.schemas.errors import InputError
 
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 1_000
+MAX_CELLS = 100_000_000
 MAX_UNPACKED_MB = 500
 HEADER_WITHIN_ROWS = 50
 
@@ -25,6 +27,11 @@ MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "none", "null"}
 
 _DECIMAL_COMMA = re.compile(r"[+−-]?\d+,\d+")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"[+-]?\d{1,3}([.,'\s])\d{3}(?:\1\d{3})*((?!\1)[.,]\d+)?")
+
+_Records = Iterator[tuple[int, list[str]]]
+_Readings = Mapping[str, Callable[[], _Records]]
+"""For each delimiter or sheet: what yields its rows with their numbers, from the top."""
 
 
 def column_key(heading: str) -> str:
@@ -93,18 +100,21 @@ class Table:
         if column not in self:
             raise InputError(_no_column(self.path, [column], self.headings))
         cells = [_ungrouped(cell.replace("−", "-")) for cell in self.text(column)]
+        values = list(map(_number, cells))
         sure = "".join(
-            cell for cell in filter(_is_number, cells) if not _MAYBE_THOUSANDS.fullmatch(cell)
+            cell
+            for cell, value in zip(cells, values, strict=True)
+            if value is not None and not _MAYBE_THOUSANDS.fullmatch(cell)
         )
         comma = sure.count(",") > sure.count(".")
         if self.delimiter == ";" and "." not in sure:
             everywhere = (cell for row in self.rows for cell in row.cells)
             comma = comma or any(map(_DECIMAL_COMMA.fullmatch, everywhere))
         numbers: list[float | str | None] = []
-        for row, cell in zip(self.rows, cells, strict=True):
+        for row, cell, value in zip(self.rows, cells, values, strict=True):
             if row.problem or cell.casefold() in MISSING:
                 numbers.append(row.problem or None)
-            elif not _is_number(cell):
+            elif value is None:
                 numbers.append(f"{column} is {cell!r}, which is not a plain number")
             elif ("." if comma else ",") in cell:
                 numbers.append(
@@ -112,18 +122,30 @@ class Table:
                     "column, and no thousands separator"
                 )
             else:
-                numbers.append(float(cell.replace(",", ".")))
+                numbers.append(value)
         return numbers
 
 
 def read_table(
-    path: str | Path, required: Sequence[str] = ("smiles",), aliases: Mapping[str, str] = {}
+    path: str | Path,
+    required: Sequence[str] = ("smiles",),
+    aliases: Mapping[str, str] = {},
+    max_rows: int = MAX_ROWS,
 ) -> Table:
     """Read a CSV, TSV or xlsx file.
 
-    The header is the first row that has all the required columns. What stands above it is
-    skipped, and so are empty rows and repeats of the header. `aliases` gives a required column
-    further names, by their `column_key`, for a table that lacks its own.
+    What stands above the header is skipped, and so are empty rows and repeats of the header.
+
+    Parameters
+    ----------
+    path
+        The file.
+    required
+        The columns by which the header is known.
+    aliases
+        Further names of a required column, by their `column_key`, for a table that lacks its own.
+    max_rows
+        Reading stops at the first row past this many, and the file is refused.
 
     Raises
     ------
@@ -135,43 +157,48 @@ def read_table(
         raise InputError(f"{path}: this format isn't read; save it as xlsx or CSV")
     workbook = path.suffix.lower() in {".xlsx", ".xlsm"}
     readings = _sheets(path) if workbook else _splittings(path)
-    keys = set(map(column_key, required))
-    found: dict[str, tuple[int, list[str]]] = {}
-    widest: list[str] = []
-    for label, records in readings.items():
-        for number, cells in enumerate(islice(records, HEADER_WITHIN_ROWS), 1):
-            present = set(map(column_key, cells))
-            if keys <= present | {aliases.get(key) for key in present}:
-                found[label] = number, cells
-                break
-            widest = max(widest, [cell for cell in cells if cell], key=len)
-    if not found:
-        raise InputError(_no_column(path, required, widest))
+    found = _headers(path, readings, required, aliases)
     if workbook and len(found) > 1:
         raise InputError(
             f"{path}: sheets {', '.join(map(repr, found))} each hold a table; keep one"
         )
     label = max(found, key=lambda label: len(found[label][1]))
     number, headings = found[label]
-    if len(headings) > MAX_COLUMNS:
-        raise InputError(f"{path}: more than the limit of {MAX_COLUMNS:,} columns")
-    rows = tuple(_rows(path, readings[label], number, headings, workbook))
+    check_shape(path, 0, len(headings))
+    most = min(max_rows, MAX_CELLS // len(headings))
+    names = headings
     for key, name in aliases.items():
-        if name not in map(column_key, headings):
-            headings = [name if column_key(heading) == key else heading for heading in headings]
-    return Table(path, tuple(headings), rows, None if workbook else label)
+        if name not in map(column_key, names):
+            names = [name if column_key(heading) == key else heading for heading in names]
+    marker = headings[list(map(column_key, names)).index(column_key(required[0]))]
+    below = _rows(path, islice(readings[label](), number, None), headings, marker, workbook)
+    rows = tuple(islice(below, most + 1))
+    check_shape(path, len(rows), len(headings), max_rows)
+    return Table(path, tuple(names), rows, None if workbook else label)
 
 
-def _is_number(cell: str) -> bool:
+def check_shape(path: Path, rows: int, columns: int, max_rows: int = MAX_ROWS) -> None:
+    """Refuse a table with too many rows, columns or cells."""
+    for what, count, most in (
+        ("rows", rows, max_rows),
+        ("columns", columns, MAX_COLUMNS),
+        ("cells", rows * columns, MAX_CELLS),
+    ):
+        if count > most:
+            raise InputError(f"{path}: more than the limit of {most:,} {what}")
+
+
+def _number(cell: str) -> float | None:
     try:
-        return math.isfinite(float(cell.replace(",", ".")))
+        value = float(cell.replace(",", "."))
     except ValueError:
-        return False
+        return None
+    return value if math.isfinite(value) and "_" not in cell else None
 
 
 def _ungrouped(cell: str) -> str:
     """Drop a thousands separator that can be nothing else, as in 1,250.5 or 1 250."""
-    match = re.fullmatch(r"[+-]?\d{1,3}([.,'\s])\d{3}(?:\1\d{3})*((?!\1)[.,]\d+)?", cell)
+    match = _GROUPED.fullmatch(cell)
     return cell.replace(match[1], "") if match and (match[2] or match[1] not in ".,") else cell
 
 
@@ -182,48 +209,74 @@ def _no_column(path: Path, required: Sequence[str], seen: Sequence[str]) -> str:
     return f"{path}: no header with a {' and a '.join(required)} column (found {shown})"
 
 
+def _headers(
+    path: Path, readings: _Readings, required: Sequence[str], aliases: Mapping[str, str]
+) -> dict[str, tuple[int, list[str]]]:
+    """Find the header of each reading that has one."""
+    wanted, found = set(map(column_key, required)), dict[str, tuple[int, list[str]]]()
+    widest, faults = list[str](), []
+    for label, records in readings.items():
+        width = 0
+        try:
+            for number, cells in islice(records(), HEADER_WITHIN_ROWS):
+                filled = list(filter(None, cells))
+                present = set(map(column_key, filled[: MAX_COLUMNS + 1]))
+                # A title may look like a header, but the header below it is then wider.
+                if len(filled) > width and wanted <= present | set(map(aliases.get, present)):
+                    found[label], width = (number, cells), len(filled)
+                elif filled and width:
+                    break
+                widest = max(widest, filled, key=len)
+        except InputError as fault:  # A wrong delimiter can leave a quotation mark open.
+            faults.append(fault)
+    if not found:
+        raise faults[0] if faults else InputError(_no_column(path, required, widest))
+    return found
+
+
 def _rows(
-    path: Path, records: Iterable[list[str]], header_row: int, headings: list[str], workbook: bool
+    path: Path, records: _Records, headings: list[str], marker: str, workbook: bool
 ) -> Iterator[Row]:
-    width = len(headings)
-    for number, cells in enumerate(records, header_row + 1):
-        if number > MAX_ROWS + header_row:
-            raise InputError(f"{path}: more than the limit of {MAX_ROWS:,} rows")
-        if any(cells[width:]) and not workbook:
+    """Yield the rows with data. One with the `marker` and another heading is a header again."""
+    width, keys = len(headings), list(map(column_key, headings))
+    named = set(filter(None, headings))
+    for number, cells in records:
+        if number > MAX_ROWS + HEADER_WITHIN_ROWS:  # Of empty rows, mostly.
+            check_shape(path, number, 1)
+        if marker in cells and len(named.intersection(cells)) >= min(2, len(named)):
+            if any(column_key(cell) != key for cell, key in zip(cells, keys, strict=False)):
+                raise InputError(f"{path}, row {number}: a second table starts here; keep one")
+        elif any(cells[width:]) and not workbook:
             problem = "more cells than the header has; quote any cell that holds the separator"
             yield Row(number, ("",) * width, problem)
-        elif any(cells[:width]) and cells != headings:
+        elif any(cells[:width]):
             yield Row(number, (*cells[:width], *[""] * (width - len(cells))))
 
 
-def _splittings(path: Path) -> Mapping[str, Iterator[list[str]]]:
-    """Split a text file, lazily, at each delimiter that it might use."""
-    text = read_text(path)
+def _splittings(path: Path) -> _Readings:
+    """Split a text file at each delimiter that it might use."""
+    # The marker line ends up inside a cell only if a quotation mark is left open.
+    file = io.StringIO(read_text(path).rstrip() + "\n\0", newline="")
 
-    def records(delimiter: str) -> Iterator[list[str]]:
-        # The marker line ends up inside a cell only if a quotation mark is left open.
-        reader = csv.reader(
-            io.StringIO(text.rstrip() + "\n\0", newline=""),
-            delimiter=delimiter,
-            skipinitialspace=True,
-        )
-        start = 1
+    def records(delimiter: str) -> _Records:
+        file.seek(0)
+        number = 1
         try:
-            for cells in reader:
+            for cells in csv.reader(file, delimiter=delimiter, skipinitialspace=True):
                 if cells == ["\0"]:
                     return
                 if cells and "\0" in cells[-1]:
                     raise csv.Error("a quotation mark is never closed")
-                yield [cell.strip() for cell in cells]
-                start += 1
+                yield number, [cell.strip() for cell in cells]
+                number += 1
         except csv.Error as error:
-            raise InputError(f"{path}, row {start}: {error}") from error
+            raise InputError(f"{path}, row {number}: {error}") from error
 
-    return {delimiter: records(delimiter) for delimiter in ",;\t|"}
+    return {delimiter: partial(records, delimiter) for delimiter in ",;\t|"}
 
 
-def _sheets(path: Path) -> Mapping[str, Iterator[list[str]]]:
-    """Read each visible sheet of a workbook, lazily, as text."""
+def _sheets(path: Path) -> _Readings:
+    """Read each visible sheet of a workbook as text."""
     from openpyxl import load_workbook
 
     data = io.BytesIO(read_bytes(path))
@@ -233,17 +286,23 @@ def _sheets(path: Path) -> Mapping[str, Iterator[list[str]]]:
             raise InputError(f"{path}: unpacks to more than the limit of {MAX_UNPACKED_MB} MB")
         with warnings.catch_warnings(action="ignore"):
             book = load_workbook(data, read_only=True, data_only=True)
-    except InputError:
+    except InputError, MemoryError:
         raise
-    except (zipfile.BadZipFile, KeyError, OSError, SyntaxError, ValueError) as error:
+    except Exception as error:  # zip, zlib, the XML parser and openpyxl each have their own.
         raise InputError(damaged) from error
 
-    def records(title: str) -> Iterator[list[str]]:
+    def records(title: str) -> _Records:
         book[title].reset_dimensions()  # Some programs store a wrong size.
         try:
-            for values in book[title].iter_rows(values_only=True):
-                yield ["" if value is None else str(value).strip() for value in values]
-        except (zipfile.BadZipFile, SyntaxError, ValueError) as error:
+            for number, values in enumerate(book[title].iter_rows(values_only=True), 1):
+                cells = ["" if value is None else str(value).strip() for value in values]
+                while cells and not cells[-1]:  # Cells that have only a format.
+                    cells.pop()
+                yield number, cells
+        except MemoryError:
+            raise
+        except Exception as error:
             raise InputError(damaged) from error
 
-    return {s.title: records(s.title) for s in book.worksheets if s.sheet_state == "visible"}
+    visible = [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    return {title: partial(records, title) for title in visible}

@@ -1,5 +1,6 @@
 """Read a user's file, within a size limit."""
 
+import logging
 import os
 import re
 from pathlib import Path
@@ -11,6 +12,9 @@ from jobflow_chromo.schemas.errors import InputError
 MAX_FILE_MB = 200
 
 _FILE_NAME = re.compile(r"\.(xyz|sdf|mol2?|pdb|cif|smi|txt|[ct]sv|xlsx?|gjf|log|out)$|^[./~]", re.I)
+
+# It warns of an empty or a binary file, which gets a message of ours.
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 
 def names_a_file(text: str) -> bool:

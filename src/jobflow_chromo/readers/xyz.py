@@ -39,7 +39,7 @@ def read_xyz(path: str | Path) -> XyzFile:
     InputError
         If the file is unreadable or a line is wrong; the message names the line.
     """
-    text = read_text(Path(path), MAX_XYZ_MB)
+    text = read_text(Path(path), MAX_XYZ_MB).translate(str.maketrans(";−", " -"))
     lines = [(n, line.strip()) for n, line in enumerate(re.split(r"\r\n?|\n", text), 1)]
     lines = [(number, line) for number, line in lines if line]
     if not lines:
@@ -70,6 +70,11 @@ def read_xyz(path: str | Path) -> XyzFile:
         raise InputError(f"{path}: the file holds no atoms")
     if count not in (None, len(atoms)):
         raise InputError(f"{path}: the first line says {count} atoms, but there are {len(atoms)}")
+    if all(_has_column_before_coordinates(line) for _, line in lines):
+        raise InputError(
+            f"{path}, line {lines[0][0]}: it is ambiguous which three numbers are the coordinates; "
+            "keep only the element and those"
+        )
     return XyzFile(
         [symbol for symbol, _ in atoms],
         [position for _, position in atoms],
@@ -81,7 +86,7 @@ def read_xyz(path: str | Path) -> XyzFile:
 def _atom(line: str) -> tuple[str, tuple[float, float, float]] | None:
     label, *fields = line.split()
     symbol = _SYMBOLS.get(re.sub(r"(?<=[a-z])\d+$", "", label.lower()))
-    plain = str.maketrans(",−dD", ".-ee")
+    plain = str.maketrans(",dD", ".ee")
     try:
         x, y, z = (float(field.translate(plain)) for field in fields[:3])
     except ValueError:
@@ -89,6 +94,15 @@ def _atom(line: str) -> tuple[str, tuple[float, float, float]] | None:
     return (symbol, (x, y, z)) if symbol and math.isfinite(x + y + z) else None
 
 
+def _has_column_before_coordinates(line: str) -> bool:
+    """Say whether a flag or a nuclear charge may stand there, as in Gaussian's or GAMESS's text."""
+    return bool(re.match(r"\S+\s+(-?\d+|[1-9]\d*\.0)(\s+[-+.\d]\S*){3}", line))
+
+
 def _stated(comment: str, key: str) -> int | None:
-    match = re.search(rf"\b{key}\s*[=:]\s*([+-]?\d{{1,3}})(?:\.0*)?(?![\w.+-])", comment, re.I)
-    return int(match[1]) if match else None
+    """Find a whole number, written as -1, "-1", -1.0 or 1-."""
+    number = r"([+-]?\d{1,3})(?:\.0*)?([+-]?)(?![\w.+-])"
+    match = re.search(rf"""\b{key}\s*[=:]\s*["']?{number}""", comment, re.I)
+    if not match:
+        return None
+    return -abs(int(match[1])) if match[2] == "-" else int(match[1])
