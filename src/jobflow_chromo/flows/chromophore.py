@@ -1,5 +1,6 @@
 """Everything that a campaign wants to know about one d⁶ complex."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -49,6 +50,7 @@ from jobflow_chromo.schemas.campaign import Bounds
 from jobflow_chromo.schemas.documents import (
     DeltaSCFDoc,
     EnergyDoc,
+    OptimizationDoc,
     RNDDoc,
     SpinSplittingDoc,
     TDDFTDoc,
@@ -65,6 +67,12 @@ _PROXIES = (
     Proxy("rough_gap_ev", "gap_ev", first_margin=1.5),
     Proxy("first_gap_ev", "gap_ev", first_margin=1.0),
 )
+_STEPS: dict[type, str] = {
+    OptimizationDoc: "optimisation",
+    DeltaSCFDoc: "Δ-SCF gap",
+    RNDDoc: "r_ND",
+    EnergyDoc: "spin vote",
+}
 
 
 @dataclass
@@ -287,6 +295,7 @@ class ChromophoreMaker(ConsensusMaker):
                 "gap_ev": gap.gap_ev,
                 "splitting_kcal_mol": spin.splitting_kcal_mol,
                 "remedies": cost["remedies"],
+                "cpu_s_by_step": _cpu_s_by_step(spent),
                 "versions": sorted({get(document, "version") or "" for document in spent} - {""}),
                 "points": [p.model_dump(exclude_none=True) for p in low.points + high.points],
             },
@@ -333,6 +342,15 @@ class ChromophoreMaker(ConsensusMaker):
 def _field(name: str) -> str:
     """Name the field of a step's document that holds its property."""
     return "r_nd" if name.endswith("r_nd") else "mean_gap_ev"
+
+
+def _cpu_s_by_step(documents: list[Source]) -> dict[str, float]:
+    """Add up the CPU time of each kind of calculation at each level."""
+    seconds: Counter[str] = Counter()
+    for document in documents:
+        if (step := _STEPS.get(type(document))) and document.cpu_s:
+            seconds[f"{step} ({document.level})"] += document.cpu_s
+    return dict(seconds)
 
 
 def require_d6(metal: str) -> None:

@@ -1,78 +1,109 @@
 """A campaign as one HTML page that opens offline."""
 
+import gzip
+import io
+import json
 from base64 import b64encode
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
-from rdkit import Chem, rdBase
-from rdkit.Chem import rdCoordGen
-from rdkit.Chem.Draw import rdMolDraw2D
 
-from jobflow_chromo.report.figures import hits_by_generation, property_plane
-from jobflow_chromo.report.table import generation_rows
-from jobflow_chromo.schemas.campaign import SCORE, Campaign
+from jobflow_chromo.chem.elements import covalent_radii_angstrom
+from jobflow_chromo.report.accounts import cost_rows, failure_rows
+from jobflow_chromo.report.figures import campaign_figures
+from jobflow_chromo.report.leads import Entry, best_entries
+from jobflow_chromo.report.methods import methods_paragraph
+from jobflow_chromo.report.quantities import counted, headline, levels, wanted, written
+from jobflow_chromo.report.structures import Structure, sdf_text, zipped
+from jobflow_chromo.report.table import (
+    COLUMNS,
+    candidate_row,
+    candidate_rows,
+    column_names,
+    generation_rows,
+    write_rows,
+)
+from jobflow_chromo.schemas.campaign import Campaign
 
-_MOST_DRAWN = 100
-_NEAR_MISSES = 8
+_LAST = {"reason": 1, "level": 2, "smiles": 3}
+_FOLLOW_UP_COLUMNS = 2
 
 
 def write_report(campaign: Campaign, path: Path | str) -> None:
     """Write the report of a campaign, finished or not."""
     environment = Environment(
-        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
+        loader=PackageLoader(__package__, "web"), autoescape=True, undefined=StrictUndefined
     )
-    environment.filters |= {"number": _number, "drawing": _drawing}
-    evaluations = [record.evaluation for record in campaign.records if record.evaluation]
-    ranked = sorted(campaign.records, key=lambda record: -(record.properties.get(SCORE) or 0))
-    hits = [record for record in ranked if record.hit]
-    figures = (property_plane(campaign), hits_by_generation(campaign))
+    environment.filters |= {
+        "counted": counted,
+        "levels": levels,
+        "thousands": "{:,}".format,
+        "wanted": wanted,
+        "written": written,
+    }
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    entries, rows = best_entries(campaign), candidate_rows(campaign)
+    figures = campaign_figures(campaign)
+    followed = dict.fromkeys(name for entry in entries for name in entry.follow_up_numbers)
     page = environment.get_template("page.html").render(
         campaign=campaign,
-        hits=hits or [r for r in ranked[:_NEAR_MISSES] if r.properties.get(SCORE) is not None],
-        most_drawn=_MOST_DRAWN,
+        entries=entries,
+        names=headline(campaign),
+        follow_up_names=[*followed][:_FOLLOW_UP_COLUMNS],
+        captions={name: figure.layout.meta for name, figure in figures.items()},
         generations=generation_rows(campaign),
-        levels=sorted({e.level for e in evaluations if e.status != "screened"} - {""}),
-        failures=Counter(e.reason for e in evaluations if e.status == "failed").most_common(),
-        names=list(dict.fromkeys(name for e in evaluations for name in e.properties)),
-        figures=[figure.to_html(full_html=False, include_plotlyjs=False) for figure in figures],
+        failures=failure_rows(campaign),
+        screens=failure_rows(campaign, "screened"),
+        costs=cost_rows(campaign),
+        methods=methods_paragraph(campaign),
         plotly=get_plotlyjs(),
+        data={
+            "figures": {name: json.loads(figure.to_json()) for name, figure in figures.items()},
+            "models": [entry.structure and _model(entry.structure) for entry in entries],
+            "candidates": _cells(rows),
+            "files": {name: _packed(content) for name, content in _files(entries, rows).items()},
+        },
     )
     Path(path).write_text(page, encoding="utf-8")
 
 
-def _number(value: Any) -> Any:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        return f"{value:.3f}" if abs(value) < 10 else f"{value:.1f}"
-    return "–" if value is None else value
+def _model(structure: Structure) -> dict[str, Any]:
+    """Describe a structure to the 3D view: centred, with its flattest side to the reader."""
+    centred = structure.positions - structure.positions.mean(axis=0)
+    axes = np.linalg.svd(centred)[2]
+    axes[2] *= np.linalg.det(axes)  # A reflection would show the other enantiomer.
+    return {
+        "symbols": structure.symbols,
+        "radii": covalent_radii_angstrom(structure.symbols).tolist(),
+        "positions": (centred @ axes.T).round(3).tolist(),
+        "bonds": structure.bonds,
+    }
 
 
-def _drawing(smiles: str) -> str:
-    """Draw a molecule as an SVG data address, or give nothing for what is no SMILES.
+def _cells(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    """Lay out the table of all candidates, with its long texts last."""
+    names = sorted(column_names(rows, COLUMNS), key=lambda name: _LAST.get(name, 0))
+    return {"names": names, "rows": [[written(row.get(name)) for name in names] for row in rows]}
 
-    Ligands around a metal would overlap on paper, so each kind is drawn alone, its donors marked.
-    """
-    with rdBase.BlockLogs():
-        molecule = Chem.MolFromSmiles(smiles)
-    if molecule is None:
-        return ""
-    if dative := [b for b in molecule.GetBonds() if b.GetBondType() == Chem.BondType.DATIVE]:
-        ligands = Chem.RWMol(molecule)
-        for bond in dative:
-            ligands.GetAtomWithIdx(bond.GetBeginAtomIdx()).SetAtomMapNum(1)
-        for metal in sorted({bond.GetEndAtomIdx() for bond in dative}, reverse=True):
-            ligands.RemoveAtom(metal)
-        kinds = dict.fromkeys(Chem.MolToSmiles(ligands).split("."))
-        molecule = Chem.MolFromSmiles(".".join(kinds))
-    donors = [atom.GetIdx() for atom in molecule.GetAtoms() if atom.GetAtomMapNum()]
-    for atom in molecule.GetAtoms():
-        atom.SetAtomMapNum(0)
-    rdCoordGen.AddCoords(molecule)
-    canvas = rdMolDraw2D.MolDraw2DSVG(300, 200)
-    rdMolDraw2D.PrepareAndDrawMolecule(canvas, molecule, highlightAtoms=donors)
-    canvas.FinishDrawing()
-    return f"data:image/svg+xml;base64,{b64encode(canvas.GetDrawingText().encode()).decode()}"
+
+def _files(entries: list[Entry], rows: list[dict[str, Any]]) -> dict[str, bytes]:
+    """Return each download by its file name."""
+    geometries = {entry.file_name: entry.structure.xyz for entry in entries if entry.structure}
+    texts = geometries | {
+        "candidates.csv": _csv(rows),
+        "best.csv": _csv([candidate_row(entry.record) for entry in entries]),
+        "best.sdf": sdf_text((entry.record, entry.structure) for entry in entries),
+    }
+    return {name: text.encode() for name, text in texts.items()} | {"best.zip": zipped(geometries)}
+
+
+def _csv(rows: list[dict[str, Any]]) -> str:
+    write_rows(rows, text := io.StringIO(), COLUMNS)
+    return text.getvalue()
+
+
+def _packed(content: bytes) -> str:
+    return b64encode(gzip.compress(content, compresslevel=3)).decode()
