@@ -3,7 +3,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from jobflow_chromo.chem.structures import metal_atoms, read_structure
+from jobflow_chromo.chem.elements import metal_atoms
+from jobflow_chromo.chem.structures import read_structure
 from jobflow_chromo.schemas.errors import InputError
 
 COBALT = "[Co+3]123(<-NCCN->1)(<-NCCN->2)<-NCCN->3"

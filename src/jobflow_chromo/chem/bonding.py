@@ -42,6 +42,11 @@ class Geometry:
         near = np.flatnonzero((self.ratio[metal] < COORDINATED) & self.organic).tolist()
         return [a for a in near if not any(self.bonds[a, d] and behind(a, d) for d in near)]
 
+    def metal_bonds(self) -> list[tuple[int, int]]:
+        """List each metal with each atom that is within a bond's length of it."""
+        pairs = np.argwhere((self.ratio < _BONDED) & ~self.organic[:, None])
+        return [(metal, atom) for metal, atom in pairs.tolist()]
+
     def ligands(self) -> list[NDArray[np.intp]]:
         """List each ligand's atoms."""
         labels = connected_components(self.bonds)[1]

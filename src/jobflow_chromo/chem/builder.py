@@ -68,9 +68,7 @@ def build_complex(complex_: Complex, seed: int = 0) -> Molecule:
             if not (can_reach(ligand.mol, *ligand.donors) and len(chelate.energies_kcal_mol)):
                 raise BuildError(f"{ligand.name or ligand.smiles} can't close a chelate ring")
         mol, donors = _assemble(chelates)
-        symbols = [
-            parse_metal(complex_.metal)[0],
-        ]
+        symbols = [parse_metal(complex_.metal)[0]]
         symbols += [atom.GetSymbol() for one in chelates for atom in one.mol.GetAtoms()]
         faults = []
         for isomer, flips in _isomers(complex_, chelates).items():

@@ -152,22 +152,34 @@ def pi_system(graphs: Graphs) -> PiSystem:
     return PiSystem(bonded, pi, bonds, rotors, twist)
 
 
+def electron_pairs(graphs: Graphs, pi: Flags) -> tuple[NDArray[np.int64], Flags]:
+    """Count the filled π orbitals, as a column, and say which molecules have a HOMO and a LUMO."""
+    pairs = np.ceil((graphs.electrons * pi).sum(axis=1) / 2).astype(int)
+    usable = (pairs > 0) & (pairs < pi.sum(axis=1))
+    return np.where(usable, pairs, 1)[:, None], usable
+
+
+def fill_orbitals(
+    levels: Array, orbitals: Array, pairs: NDArray[np.int64], smearing: float
+) -> tuple[Array, Array]:
+    """Return the levels of the HOMO and the LUMO, and the density matrix."""
+    edges = np.take_along_axis(levels, pairs + np.array([-1, 0]), axis=1)
+    filling = 1 - np.tanh((levels - edges.mean(axis=1, keepdims=True)) / smearing)
+    return edges, orbitals * filling[:, None] @ orbitals.mT
+
+
 def describe(graphs: Graphs) -> Array:
     """Return the descriptors of one batch."""
     bonded, pi, bonds, rotors, twist = pi_system(graphs)
     electrons, branched = graphs.electrons * pi, bonded.sum(axis=2) > 2
-    pairs = np.ceil(electrons.sum(axis=1) / 2).astype(int)
-    usable = (pairs > 0) & (pairs < pi.sum(axis=1))
-    pairs = np.where(usable, pairs, 1)
+    pairs, usable = electron_pairs(graphs, pi)
 
     places, order = np.arange(pi.shape[1]), 2 / 3 * bonds
     site = np.eye(len(places)) * np.where(pi, -graphs.h, _OUTSIDE)[:, None]
     resonance = bonds * graphs.k[:, :, None] * graphs.k[:, None] * np.cos(twist)
     for _ in range(2):
         levels, orbitals = np.linalg.eigh(site - resonance * (1 + _ALTERNATION * (order - 2 / 3)))
-        edges = np.take_along_axis(levels, pairs[:, None] + [-1, 0], axis=1)
-        filling = 1 - np.tanh((levels - edges.mean(axis=1, keepdims=True)) / 0.04)
-        order = orbitals * filling[:, None] @ orbitals.mT
+        edges, order = fill_orbitals(levels, orbitals, pairs, 0.04)
 
     nearness = (1 + graphs.steps**1.7) ** -0.5
     kinds = (graphs.kind[:, :, None] == np.arange(_KIND_COUNT)).astype(float)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jobflow_chromo.chem.huckel import Array, Graphs, pi_system
+from jobflow_chromo.chem.huckel import Array, Graphs, electron_pairs, fill_orbitals, pi_system
 
 _BANDS = ("first band", "first strong band", "strongest bands")
 NAMES = (
@@ -50,9 +50,7 @@ def excited_states(graphs: Graphs, neutral: Array) -> States:
         2, 0, 1
     )
     size, eye = pi.shape[1], np.eye(pi.shape[1])
-    pairs = np.ceil((graphs.electrons * pi).sum(axis=1) / 2).astype(int)
-    usable = (pairs > 0) & (pairs < pi.sum(axis=1))
-    pairs = np.where(usable, pairs, 1)[:, None]
+    pairs, usable = electron_pairs(graphs, pi)
     distances = 1.4 * np.minimum(graphs.steps, 40) ** 0.88
     repulsion = 14.4 / (distances + 1.3)  # Mataga and Nishimoto's, in eV.
     resonance = bonds * k[:, :, None] * k[:, None] * np.cos(twist)
@@ -66,9 +64,8 @@ def excited_states(graphs: Graphs, neutral: Array) -> States:
         fock = -resonance * (_BETA_EV[0] + _BETA_EV[1] * density)
         fock += eye * (site + potential)[:, None] - (1 - eye) * density * repulsion / 2
         levels, orbitals = np.linalg.eigh(fock)
-        edges = np.take_along_axis(levels, pairs + np.array([-1, 0]), axis=1)
-        filling = 1 - np.tanh((levels - edges.mean(axis=1, keepdims=True)) / _SMEARING_EV)
-        density += (0.75 if step else 1) * (orbitals * filling[:, None] @ orbitals.mT - density)
+        edges, filled = fill_orbitals(levels, orbitals, pairs, _SMEARING_EV)
+        density += (0.75 if step else 1) * (filled - density)
 
     sides = []
     for places, outside in ((pairs - 1 - np.arange(_ACTIVE), -1), (pairs + np.arange(_ACTIVE), 1)):

@@ -26,8 +26,6 @@ from jobflow_chromo.schemas.errors import InputError
 if TYPE_CHECKING:
     from pymatgen.core import Molecule
 
-__all__ = ["embed_smiles", "metal_atoms", "read_structure"]
-
 MAX_EMBEDDED_ATOMS = 300
 
 _MAX_CONFORMERS = 20

@@ -16,14 +16,21 @@ import numpy as np
 import psutil
 from custodian.custodian import Custodian, CustodianError, ErrorHandler, Job
 
-from jobflow_chromo.chem.elements import ATOMIC_NUMBERS, covalent_radii_angstrom, metal_atoms
+from jobflow_chromo.chem.bonding import Geometry
+from jobflow_chromo.chem.elements import ATOMIC_NUMBERS
 from jobflow_chromo.chem.geometry_checks import check_positions
 from jobflow_chromo.engines.base import Engine
 from jobflow_chromo.engines.handlers import LADDERS, LadderHandler, applied
 from jobflow_chromo.engines.periodic import every
 from jobflow_chromo.engines.scratch import Keeper, scratch_folder, tail, unzip, zip_logs, zip_state
 from jobflow_chromo.engines.settings import Settings
-from jobflow_chromo.engines.worker import INPUT_FILE, OUTPUT_FILE, read_result, write_result
+from jobflow_chromo.engines.worker import (
+    INPUT_FILE,
+    MAX_SPIN_CONTAMINATION,
+    OUTPUT_FILE,
+    read_result,
+    write_result,
+)
 from jobflow_chromo.schemas.calculation import (
     TRANSIENT,
     Attempt,
@@ -35,10 +42,6 @@ from jobflow_chromo.schemas.calculation import (
 )
 from jobflow_chromo.schemas.levels import basis_by_element, is_cartesian
 
-MAX_SPIN_CONTAMINATION = 1.0
-"""How far ⟨S²⟩ may be from S(S+1) (Duan et al., doi:10.1021/jacsau.2c00547)."""
-
-_BONDED = 1.2  # Times the sum of two covalent radii.
 _LOG_FILE = "worker.log"
 # How Python, C++, Fortran, OpenBLAS and the loader say that an allocation failed.
 _NO_MEMORY = re.compile(
@@ -82,7 +85,8 @@ def run_request(
     """
     job = worker_input(engine, request, attempt)
     # A semi-empirical run is short, and started afresh it gives the very same numbers.
-    state = keeper.state() if keeper and not engine.method else None
+    saver = None if engine.method else keeper
+    state = saver.state() if saver else None
     with scratch_folder(Settings().scratch_dir) as folder:
         if state:
             unzip(state, folder)
@@ -101,10 +105,10 @@ def run_request(
             return read_result(folder).model_copy(update=totals)
 
         def save() -> None:
-            if keeper and not engine.method:
-                keeper.keep_logs(zip_logs(folder))
+            if saver:
+                saver.keep_logs(zip_logs(folder))
                 result = so_far()
-                keeper.keep_state(zip_state(folder, result), result.headway() > earlier.headway())
+                saver.keep_state(zip_state(folder, result), result.headway() > earlier.headway())
 
         worker = _WorkerJob(engine, save)
         most = 1 + sum(map(len, LADDERS.values()))
@@ -117,10 +121,10 @@ def run_request(
                 save()
             raise
         result = so_far()
-        if keeper:
-            keeper.keep_logs(zip_logs(folder))
-        if not result.is_final():
+        if saver and not result.is_final():
             save()
+        elif keeper:
+            keeper.keep_logs(zip_logs(folder))
         for name in result.files:
             files_dir.mkdir(parents=True, exist_ok=True)
             shutil.move(folder / name, files_dir / name)
@@ -137,7 +141,7 @@ def worker_input(engine: Engine, request: Request, attempt: Attempt | None = Non
         attempt=Attempt(**resources | chosen),
         basis_by_element=basis_by_element(request.basis, numbers) if request.basis else {},
         cartesian=is_cartesian(request.basis or ""),
-        metal_bonds=_metal_bonds(request),
+        metal_bonds=Geometry(request.symbols, np.array(request.coordinates_angstrom)).metal_bonds(),
         engine_data=engine.engine_data(request),
     )
 
@@ -229,16 +233,6 @@ def _spin_contamination(point: Point) -> Failure | None:
         return None
     message = f"⟨S²⟩ is {point.s_squared:.2f}, where a pure state has {pure:g}."
     return Failure(kind="spin_contamination", message=message)
-
-
-def _metal_bonds(request: Request) -> list[tuple[int, int]]:
-    positions = np.array(request.coordinates_angstrom)
-    radii = covalent_radii_angstrom(request.symbols)
-    bonds = []
-    for metal in metal_atoms(request.symbols):
-        stretch = np.linalg.norm(positions - positions[metal], axis=1) / (radii + radii[metal])
-        bonds += [(metal, int(atom)) for atom in np.flatnonzero(stretch < _BONDED) if atom != metal]
-    return bonds
 
 
 def _lost_ligand(request: Request, result: Result) -> Failure | None:

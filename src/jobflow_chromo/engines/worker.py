@@ -7,10 +7,14 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
+from jobflow_chromo.readers.atomic import replacing
 from jobflow_chromo.schemas.calculation import Failure, FailureKind, Result, WorkerInput
 
 INPUT_FILE = "input.json"
 OUTPUT_FILE = "output.json"
+
+MAX_SPIN_CONTAMINATION = 1.0
+"""How far ⟨S²⟩ may be from S(S+1) (Duan et al., doi:10.1021/jacsau.2c00547)."""
 
 Save = Callable[[], None]
 
@@ -31,9 +35,8 @@ def read_result(folder: Path) -> Result:
 
 def write_result(folder: Path, result: Result) -> None:
     """Replace the saved result atomically, so that a kill never leaves half a file."""
-    draft = folder / f"{OUTPUT_FILE}.part"
-    draft.write_text(result.model_dump_json(), encoding="utf-8")
-    draft.replace(folder / OUTPUT_FILE)
+    with replacing(folder / OUTPUT_FILE, durable=False) as file:
+        file.write(result.model_dump_json().encode())
 
 
 def serve(calculate: Callable[[WorkerInput, Result, Save], None]) -> None:

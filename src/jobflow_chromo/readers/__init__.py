@@ -1,1 +1,1 @@
-"""Readers for the files that users bring."""
+"""Readers for the files that users bring, and the one way in which a file is replaced."""

@@ -15,6 +15,7 @@ from jobflow_chromo.engines.pyscf.pt2 import pt2_energies
 from jobflow_chromo.engines.pyscf.solvers import COARSE_GRADIENT, cold_start, converge
 from jobflow_chromo.engines.pyscf.state_search import is_contaminated, is_ruled_out, lowest_state
 from jobflow_chromo.engines.pyscf.workspace import Workspace
+from jobflow_chromo.readers.atomic import replacing
 from jobflow_chromo.schemas.calculation import Failure, Point, State, StateCheck
 from jobflow_chromo.schemas.levels import REFERENCE_FUNCTIONAL
 
@@ -65,9 +66,8 @@ class GroundStates:
         """Remember a reference; a converged one also on disk, so that a restart needn't search."""
         self._references[self._file(state)] = orbitals, check
         if orbitals.gradient <= COARSE_GRADIENT:
-            draft = Path(f"draft_{self._file(state)}")
-            np.savez(draft, check=check.model_dump_json(), **asdict(orbitals))
-            draft.replace(self._file(state))
+            with replacing(self._file(state), durable=False) as file:
+                np.savez(file, check=check.model_dump_json(), **asdict(orbitals))
 
     def _search(self, state: State) -> tuple[Orbitals, StateCheck]:
         workspace, first = self.workspace, self.workspace.request.states[0]

@@ -13,6 +13,7 @@ from pyscf import scf
 from jobflow_chromo.engines.pyscf.curvature import Curvature
 from jobflow_chromo.engines.pyscf.orbitals import Orbitals
 from jobflow_chromo.engines.pyscf.workspace import Workspace
+from jobflow_chromo.engines.quasi_newton import apply_inverse_hessian
 
 _MODEL_CYCLES = 8
 _LONGEST_STEP = 0.4
@@ -106,14 +107,7 @@ class Descent:
         return there.energy < self._here.energy + _ENERGY_NOISE_HARTREE
 
     def _direction(self, gradient: np.ndarray, model: Curvature) -> np.ndarray:
-        direction, weights = -gradient, []
-        for step, change in reversed(self._history):
-            weights.append(step @ direction / (step @ change))
-            direction = direction - weights[-1] * change
-        direction = model.solve(direction)
-        for (step, change), weight in zip(self._history, reversed(weights), strict=True):
-            direction += (weight - change @ direction / (step @ change)) * step
-        return direction
+        return apply_inverse_hessian(-gradient, self._history, model.solve)
 
     def _learn(self, step: np.ndarray, change: np.ndarray, model: Curvature) -> None:
         # Near a saddle, record a slight positive curvature: the next step is then a long one.

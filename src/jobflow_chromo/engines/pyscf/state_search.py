@@ -11,11 +11,9 @@ from jobflow_chromo.engines.pyscf.curvature import Curvature
 from jobflow_chromo.engines.pyscf.orbitals import Orbitals
 from jobflow_chromo.engines.pyscf.solvers import COARSE_GRADIENT, Descent, first_orbitals, iterate
 from jobflow_chromo.engines.pyscf.workspace import Workspace
+from jobflow_chromo.engines.worker import MAX_SPIN_CONTAMINATION
 from jobflow_chromo.schemas.calculation import State, StateCheck
 from jobflow_chromo.schemas.levels import REFERENCE_FUNCTIONAL
-
-SPIN_TOLERANCE = 1.0
-"""How far ⟨S²⟩ may lie from S(S+1) (Duan et al., JACS Au, doi:10.1021/jacsau.2c00547)."""
 
 _D_AND_F_BLOCKS = {*range(21, 31), *range(39, 49), *range(57, 81), *range(89, 113)}
 # Warm enough that exact exchange can't pull down whichever d orbital is filled first.
@@ -36,7 +34,7 @@ _SAME_STATE = 0.9
 def is_contaminated(workspace: Workspace, orbitals: Orbitals) -> bool:
     """Say whether ⟨S²⟩ is too far from that of a pure spin state."""
     spin = (orbitals.counts[0] - orbitals.counts[-1]) / 2
-    return abs(orbitals.s_squared(workspace.overlap) - spin * (spin + 1)) > SPIN_TOLERANCE
+    return abs(orbitals.s_squared(workspace.overlap) - spin * (spin + 1)) > MAX_SPIN_CONTAMINATION
 
 
 def is_ruled_out(workspace: Workspace, orbitals: Orbitals) -> bool:

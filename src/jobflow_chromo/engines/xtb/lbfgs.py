@@ -6,11 +6,13 @@ doi:10.1038/s41598-018-32105-x) avoids both.
 """
 
 from collections import deque
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jobflow_chromo.engines.optimizer import BOHR_ANGSTROM, Array, Gradient
+from jobflow_chromo.engines.quasi_newton import apply_inverse_hessian
 from jobflow_chromo.schemas.calculation import WorkerInput
 
 # The largest force on an atom (Eh/bohr), and the energy (Eh) that the last steps may still gain.
@@ -29,7 +31,7 @@ def minimize(job: WorkerInput, start_bohr: Array, gradient: Gradient) -> bool:
     x = start_bohr
     energy, slope = gradient(x)
     while True:
-        step = -_apply_inverse_hessian(slope, model_hessian(x, radii), history)
+        step = -apply_inverse_hessian(slope, history, partial(_solve, model_hessian(x, radii)))
         step *= min(1.0, reach / max(_longest(step), 1e-12))
         new_energy, new_slope = gradient(x + step)
         if np.vdot(step, new_slope - slope) > 0:
@@ -49,18 +51,8 @@ def _longest(vectors: Array) -> float:
     return float(np.linalg.norm(vectors, axis=1).max())
 
 
-def _apply_inverse_hessian(
-    slope: Array, model: Array, history: deque[tuple[Array, Array]]
-) -> Array:
-    """Run the two-loop recursion (Nocedal, doi:10.1090/S0025-5718-1980-0572855-7)."""
-    vector, weights = slope.copy(), []
-    for step, change in reversed(history):
-        weights.append(np.vdot(step, vector) / np.vdot(step, change))
-        vector -= weights[-1] * change
-    vector[:] = np.linalg.solve(model, vector.ravel()).reshape(-1, 3)
-    for (step, change), weight in zip(history, reversed(weights), strict=True):
-        vector += (weight - np.vdot(change, vector) / np.vdot(step, change)) * step
-    return vector
+def _solve(model: Array, vector: Array) -> Array:
+    return np.linalg.solve(model, vector.ravel()).reshape(vector.shape)
 
 
 def model_hessian(x: Array, radii: Array) -> Array:
