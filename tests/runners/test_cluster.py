@@ -22,6 +22,7 @@ from jobflow_chromo import (
     run_campaign,
     submit_campaign,
 )
+from jobflow_chromo.runners.progress import load_progress
 from jobflow_chromo.schemas.errors import InputError
 
 TABLE = "smiles,x\n" + "".join(f"{'C' * n}O,{n}\n" for n in range(1, 30))
@@ -95,6 +96,7 @@ def test_submitting_again_extends_a_running_campaign_and_never_forks_it(cluster,
     for generations in (1, 1, 3):
         submit_campaign(toy(generations=generations), "out", cluster.launchpad_file)
     assert cluster.launchpad.fireworks.count_documents({}) == 1
+    assert load_progress("out")[1] == ["Fireworks: 1 ready."]
     with pytest.raises(InputError, match=r"out: .*seed was 0 and is now 1"):
         submit_campaign(toy(seed=1), "out", cluster.launchpad_file)
     cluster.lasting_worker()
@@ -108,7 +110,7 @@ def test_submitting_again_extends_a_running_campaign_and_never_forks_it(cluster,
     cluster.launchpad.rerun_fw(min(cluster.launchpad.get_fw_ids({"name": "evaluate"})))
     wait_for(lambda: not cluster.launchpad.get_fw_ids({"state": {"$ne": "COMPLETED"}}))
     assert cluster.launchpad.fireworks.count_documents({}) == count
-    assert load_campaign("out") == result
+    assert load_progress("out") == (result, [])
     assert len(begun()) == 9
 
 
@@ -249,11 +251,12 @@ def test_a_local_campaign_with_other_settings_stays_where_it_is(cluster, toy):
         (None, 2, "no such file"),
         ("name: x", 2, "'host' is missing"),
         ("host: 127.0.0.1\nport: many", 2, "can't use its host"),
-        ("host: 127.0.0.1\nport: {}", 1, "Connection refused"),
+        ("host: 127.0.0.1\nport: {}", 1, "Connection refused; install MongoDB with `micromamba"),
     ],
 )
 def test_a_bad_launchpad_gets_one_message(chromo, monkeypatch, text, status, message):
     monkeypatch.setattr("jobflow_chromo.runners.mongo._ANSWER_S", 1)
+    monkeypatch.setattr("shutil.which", lambda *_, **__: None)
     write_lookup(1)
     if text:
         Path("pad.yaml").write_text(text.format(free_port()))

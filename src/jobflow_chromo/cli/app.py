@@ -1,14 +1,17 @@
 """The ``chromo`` command."""
 
+import io
 import logging
 import sys
-import traceback
 
 import typer
 
 from jobflow_chromo.cli import campaign, cluster, models
 from jobflow_chromo.cli.calc import calc
+from jobflow_chromo.runners.jobflow_file import jobflow_settings
 from jobflow_chromo.schemas.errors import InputError
+
+_EXPECTED = (InputError, OSError, MemoryError, ImportError)
 
 app = typer.Typer(
     help="Discover chromophores with a workflow that extends itself.",
@@ -44,16 +47,20 @@ def main() -> None:
     # On the handler, since FireWorks' loggers pass on all that they are told.
     (handler := logging.StreamHandler()).setLevel(logging.WARNING)
     logging.basicConfig(format="%(message)s", handlers=[handler])
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Whatever the locale, as our readers expect.
     try:
-        app()
-    except (InputError, OSError, MemoryError, ImportError) as error:
+        _run()
+    except _EXPECTED as error:
         print(f"chromo: {str(error) or 'out of memory'}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
-    except Exception as error:
-        # jobflow reads its file as it is imported, and its errors may quote a password.
-        for frame, _ in traceback.walk_tb(error.__traceback__):
-            if frame.f_globals.get("__name__") == "jobflow.settings":
-                path = frame.f_locals.get("config_file_path")
-                print(f"chromo: {path}: not valid YAML, or no valid JOB_STORE", file=sys.stderr)
-                sys.exit(2)
+
+
+def _run() -> None:
+    try:
+        app()
+    except _EXPECTED:
+        raise
+    except Exception:
+        jobflow_settings()  # A broken file fails any import of jobflow, with any kind of error.
         raise

@@ -91,8 +91,9 @@ def _open(
         submission.maker.write(packed)
         ledger.open(header)
     pointer.write(folder)
-    goes_on = (queue.is_under_way() if is_same else queue.is_evaluating()) and not queue.is_paused()
-    if not (is_done or goes_on):
+    turn = ledger.turn()
+    goes_on = queue.is_under_way(turn) if is_same else queue.is_evaluating(turn)
+    if not is_done and (queue.is_paused(turn) or not goes_on):
         queue.restart()
 
 
@@ -107,7 +108,7 @@ def recover_campaign(folder: Path | str, silent_minutes: float = SILENT_MINUTES)
     try:
         with locked(folder), queue_of(folder) as (queue, ledger):
             done = queue.mend(60 * silent_minutes)
-            if queue.is_under_way() or queue.is_paused():
+            if queue.is_under_way(turn := ledger.turn()) or queue.is_paused(turn):
                 return done
             if (header := ledger.header()) and not header.finished:
                 queue.restart()

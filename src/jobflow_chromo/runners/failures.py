@@ -27,8 +27,8 @@ def retry_failed(folder: Path | str, ids: Sequence[str] = ()) -> list[str]:
         from jobflow_chromo.runners.cluster import queue_of
 
         with queue_of(folder) as (queue, ledger), about(folder):
-            cleared = _clear(ledger, ids)
-            if cleared and not (queue.is_paused() or queue.is_evaluating()):
+            cleared, turn = _clear(ledger, ids), ledger.turn()
+            if cleared and not (queue.is_paused(turn) or queue.is_evaluating(turn)):
                 queue.restart()
             return cleared
 

@@ -28,7 +28,7 @@ from jobflow_chromo.jobs.stint import is_of_the_machine
 from jobflow_chromo.runners.mongo import store_beside
 from jobflow_chromo.runners.shipping import pack, unpack
 from jobflow_chromo.schemas.campaign import FORMAT_VERSION
-from jobflow_chromo.schemas.errors import InputError, NotInstalled, require_known_format
+from jobflow_chromo.schemas.errors import InputError, require_known_format
 
 _SPEC = {"_add_launchpad_and_fw_id": True, "_add_fworker": True}
 _LONGEST_REST_S = 300
@@ -121,8 +121,8 @@ class CampaignTask(FiretaskBase):
             require_known_format(self["format_version"], FORMAT_VERSION, "the campaign")
             if ledger.turn().token != token:
                 return FWAction()
-        except InputError as error:
-            raise NotInstalled(str(error)) from None
+        except InputError as error:  # This worker's fault: another may have the store and release.
+            raise OSError(str(error)) from None
         submission, launch = Submission(self.launchpad, ledger, self["beside"]), self._launch()
         if launch is None:  # It was put back while this worker waited for the workflow's lock.
             return FWAction()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-import os
+import re
+import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,15 +12,16 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pymongo
 from jobflow import JobStore
-from jobflow.settings import JobflowSettings
 from maggma.stores import GridFSStore, MemoryStore, MongoStore
 from pydantic import BaseModel, Field, ValidationError
 from pymongo.errors import PyMongoError
 
 from jobflow_chromo.jobs.blobs import data_store
 from jobflow_chromo.jobs.ledger import Ledger
+from jobflow_chromo.readers.atomic import replacing
 from jobflow_chromo.readers.text import read_bytes
 from jobflow_chromo.readers.yaml import read_yaml
+from jobflow_chromo.runners.jobflow_file import jobflow_settings
 from jobflow_chromo.schemas.campaign import FORMAT_VERSION
 from jobflow_chromo.schemas.errors import InputError, require_known_format
 
@@ -26,6 +29,7 @@ if TYPE_CHECKING:
     from fireworks import LaunchPad
 
 POINTER_FILE = "cluster.json"
+INSTALL_COMMAND = "micromamba create -p ./.mongodb -c conda-forge mongodb"
 _ANSWER_S = 15
 
 
@@ -56,10 +60,8 @@ class Pointer(_Versioned):
 
     def write(self, folder: Path) -> None:
         """Replace the folder's pointer atomically."""
-        with (draft := folder / f"{POINTER_FILE}.part").open("w", encoding="utf-8") as file:
-            print(self.model_dump_json(indent=2), file=file, flush=True)
-            os.fsync(file)
-        draft.replace(folder / POINTER_FILE)
+        with replacing(folder / POINTER_FILE) as file:
+            file.write(f"{self.model_dump_json(indent=2)}\n".encode())
 
     @contextmanager
     def connect(self, new: bool = False) -> Iterator[tuple[LaunchPad, Ledger]]:
@@ -79,13 +81,22 @@ class Pointer(_Versioned):
                     raise InputError(f"{source}: its database has no campaign {self.campaign_id}")
                 yield launchpad, ledger
         except PyMongoError as error:
-            cause = str(error).partition(", Timeout: ")[0].partition(", full error")[0]
-            raise OSError(f"the MongoDB of {source}: {cause.partition(' (conf')[0]}") from None
+            raise OSError(f"the MongoDB of {source}: {_cause(error)}") from None
+
+
+def _cause(error: PyMongoError) -> str:
+    """Shorten the driver's message, and add the remedy if no server answers on this machine."""
+    cause = re.split(r", Timeout: |, full error| \(conf", str(error))[0]
+    if not re.match(r"(localhost|127\.0\.0\.1):.*Connection refused", cause):
+        return cause
+    if shutil.which("mongod") or shutil.which("mongod", path=Path(sys.executable).parent):
+        return f"{cause}; start mongod"
+    return f"{cause}; install MongoDB with `{INSTALL_COMMAND}` and start .mongodb/bin/mongod"
 
 
 def configured_store() -> Path | None:
     """Return jobflow's settings file, if that names a MongoDB."""
-    settings = JobflowSettings()
+    settings = jobflow_settings()
     return Path(settings.CONFIG_FILE).resolve() if _is_mongodb(settings.JOB_STORE) else None
 
 
@@ -108,7 +119,7 @@ def _is_mongodb(store: JobStore) -> bool:
 
 
 def _store_of(path: Path) -> JobStore:
-    store = JobflowSettings(CONFIG_FILE=str(path)).JOB_STORE
+    store = jobflow_settings(path).JOB_STORE
     if not _is_mongodb(store):
         raise InputError(f"{path}: it is missing, or its JOB_STORE is no MongoDB")
     if data_store(store) is None:

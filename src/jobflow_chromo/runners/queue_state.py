@@ -9,7 +9,6 @@ from jobflow_chromo.jobs.evaluation import ACQUISITION
 from jobflow_chromo.runners.firetask import Submission
 from jobflow_chromo.schemas.campaign import Turn
 
-_UNDER_WAY = ["READY", "RESERVED", "RUNNING"]
 _LOCK_WATCH_S = 10.0
 _LONGEST_RESERVATION = timedelta(days=1)
 
@@ -29,17 +28,16 @@ class Queue:
 
     def summary(self) -> list[str]:
         """Say what the current turn's Fireworks are doing, and what is wrong."""
-        if self.is_paused():
+        if self.is_paused(turn := self._ledger.turn()):
             return ["Paused: chromo submit resumes it."]
-        states = Counter(one["state"].lower() for one in self._find(self._of_turn()))
+        states = Counter(one["state"].lower() for one in self._find(_of(turn)))
         lines = [f"Fireworks: {', '.join(f'{n} {s}' for s, n in sorted(states.items())) or 0}."]
-        if error := self._last_error():
+        if error := self._last_error(turn):
             lines.append(f"Last error: {error}")
-        return lines if self.is_under_way() else [*lines, "None can run: use chromo recover."]
+        return lines if self.is_under_way(turn) else [*lines, "None can run: use chromo recover."]
 
-    def _last_error(self) -> str:
+    def _last_error(self, turn: Turn) -> str:
         """Return the last line of the latest error of a Firework of this turn, or of the last."""
-        turn = self._ledger.turn()
         fizzled = self._find({"state": "FIZZLED", "spec.turn": {"$in": [turn.token, turn.parent]}})
         launches = sorted(launch for one in fizzled for launch in one["launches"])
         if not launches or not (action := self._pad.get_launch_by_id(launches[-1]).action):
@@ -47,21 +45,19 @@ class Queue:
         trace = action.stored_data.get("_exception", {}).get("_stacktrace", "")
         return trace.strip().rpartition("\n")[2]
 
-    def is_paused(self) -> bool:
+    def is_paused(self, turn: Turn) -> bool:
         """Say whether the campaign is paused, by us or by ``lpad``."""
-        held = self._of_turn(state={"$in": ["PAUSED", "DEFUSED"]})
-        return self._ledger.turn().paused or bool(self._find(held))
+        return turn.paused or bool(self._find(_of(turn, "PAUSED", "DEFUSED")))
 
-    def is_under_way(self) -> bool:
+    def is_under_way(self, turn: Turn) -> bool:
         """Say whether the turn has a Firework that runs or can, or its acquisition is adding it."""
-        turn = self._ledger.turn()
         adding = {"spec.turn": turn.parent, "state": "RUNNING", "spec._category": ACQUISITION}
-        return bool(self._find({"$or": [self._of_turn(state={"$in": _UNDER_WAY}), adding]}))
+        return bool(self._find({"$or": [_of(turn, "READY", "RESERVED", "RUNNING"), adding]}))
 
-    def is_evaluating(self) -> bool:
+    def is_evaluating(self, turn: Turn) -> bool:
         """Say whether the turn is under way, and its acquisition yet to start."""
-        later = self._of_turn(state={"$in": ["WAITING", "READY"]}) | {"spec._category": ACQUISITION}
-        return bool(self._find(later)) and self.is_under_way()
+        later = _of(turn, "WAITING", "READY") | {"spec._category": ACQUISITION}
+        return bool(self._find(later)) and self.is_under_way(turn)
 
     def restart(self) -> None:
         """End the turn, and add an acquisition, which finds in the store what is left to do."""
@@ -83,12 +79,12 @@ class Queue:
         """Put back what has fizzled or been silent for that long, and say what was done."""
         since = datetime.now(UTC) - timedelta(seconds=silence_s)
         done = ["released a lock that a killed worker held"] if self._unlock(since) else []
-        lost, token = self._lost(silence_s, since), self._ledger.turn().token
-        again = [one["fw_id"] for one in lost if one["spec"]["turn"] == token]
+        lost, turn = self._lost(silence_s, since), self._ledger.turn()
+        again = [one["fw_id"] for one in lost if one["spec"]["turn"] == turn.token]
         self._archive({"fw_id": {"$in": [one["fw_id"] for one in lost], "$nin": again}})
         again += [
             one["fw_id"]
-            for one in self._find(self._of_turn(state="FIZZLED"))
+            for one in self._find(_of(turn, "FIZZLED"))
             if not self._has_gone_on(one["fw_id"])
         ]
         for fw_id in again:
@@ -136,12 +132,14 @@ class Queue:
     def _archive(self, query: dict[str, Any]) -> None:
         self._pad.fireworks.update_many(self._own(query), {"$set": {"state": "ARCHIVED"}})
 
-    def _of_turn(self, **query: Any) -> dict[str, Any]:
-        return {"spec.turn": self._ledger.turn().token} | query
-
     def _own(self, query: dict[str, Any]) -> dict[str, Any]:
         return {"spec.campaign": self._ledger.campaign_id} | query
 
     def _find(self, query: dict[str, Any]) -> list[dict[str, Any]]:
         fields = ["fw_id", "state", "launches", "spec.turn"]
         return list(self._pad.fireworks.find(self._own(query), fields))
+
+
+def _of(turn: Turn, *states: str) -> dict[str, Any]:
+    """Ask for a turn's Fireworks: all, or those in some states."""
+    return {"spec.turn": turn.token} | ({"state": {"$in": list(states)}} if states else {})

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from monty.json import MontyDecoder, jsanitize
 from platformdirs import user_cache_path
 
 from jobflow_chromo.jobs.blobs import Blob
+from jobflow_chromo.readers.atomic import replacing
 
 _STORED = "stored:"
 
@@ -18,7 +18,12 @@ _STORED = "stored:"
 def pack(thing: Any, store: JobStore) -> str:
     """Serialise a Job or a Maker, and store each file that a part names as its ``location``."""
 
-    def stored(part: dict[str, Any]) -> dict[str, Any]:
+    def stored(part: Any) -> Any:
+        if isinstance(part, list):
+            return list(map(stored, part))
+        if not isinstance(part, dict):
+            return part
+        part = {key: stored(value) for key, value in part.items()}
         if not (location := _location(part)) or not (path := Path(location)).is_file():
             return part
         if path.parent.parent == _files():
@@ -29,8 +34,7 @@ def pack(thing: Any, store: JobStore) -> str:
                 blob.write(content)
         return part | {"location": f"{_STORED}{digest}/{path.name}"}
 
-    text = json.dumps(jsanitize(thing, strict=True, enum_values=True))
-    return json.dumps(json.loads(text, object_hook=stored))
+    return json.dumps(stored(jsanitize(thing, strict=True, enum_values=True)))
 
 
 def unpack(text: str, store: JobStore) -> Any:
@@ -44,9 +48,8 @@ def unpack(text: str, store: JobStore) -> Any:
             if (content := Blob(store, f"file/{digest}").read()) is None:
                 raise OSError(f"{name} is missing from this worker's data store")
             path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=path.parent) as drafts:
-                (draft := Path(drafts, name)).write_bytes(content)
-                draft.replace(path)
+            with replacing(path) as file:
+                file.write(content)
         return part | {"location": str(path)}
 
     return MontyDecoder().process_decoded(json.loads(text, object_hook=fetched))
