@@ -50,3 +50,7 @@ def test_the_methods_claim_no_model_for_random_picks(make_campaign):
     assert "for a from 4 to 7, b up to 5." in words
     assert "The picks were random." in words
     assert "1 gave a result and 1 failed" in words
+
+
+def test_the_methods_say_that_a_generator_without_a_surrogate_never_learnt(generated):
+    assert "the generator was never taught" in methods_paragraph(generated)

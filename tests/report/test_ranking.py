@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from jobflow_chromo.report.quantities import quantities
+from jobflow_chromo.report.quantities import quantities, wanted
 from jobflow_chromo.report.ranking import pareto_front, ranked
 from jobflow_chromo.schemas.records import Evaluation
 
@@ -12,13 +12,14 @@ def test_leads_come_first_and_misses_by_their_distance(make_campaign):
         "far": {"properties": {"a": -3.0}},
         "near": {"properties": {"a": 2.5}},
         "failed": {"properties": {"a": 1.0}, "status": "failed"},
+        "refuted": {"properties": {"a": 0.2}, "hit": True, "follow_up": Evaluation()},
         "hit": {"properties": {"a": 0.1}, "hit": True},
         "high lead": {"properties": {"a": 1.5}, "hit": True, "confirmed": True},
         "low lead": {"properties": {"a": 1.2}, "hit": True, "confirmed": True},
     }
     campaign = make_campaign({"a": (0, 2)}, *({"id": name} | row for name, row in rows.items()))
     order = [record.pick.id for record in ranked(campaign)]
-    assert order == ["low lead", "high lead", "hit", "near", "far", "unknown"]
+    assert order == ["low lead", "high lead", "hit", "refuted", "near", "far", "unknown"]
 
 
 @pytest.mark.parametrize(
@@ -50,3 +51,16 @@ def test_a_number_is_joined_with_its_spread():
         "split": (2.0, 1.0, None),
         "nm": (500.0, 9.0, (490.0, 512.0)),
     }
+
+
+@pytest.mark.parametrize(
+    ("objective", "words"),
+    [
+        ({"a": [1, 2], "b": [None, 3]}, "a from 1 to 2, b up to 3"),
+        ({"needed": 1, "required": ["b"]}, "at least 1 of a from 1 to 2, b up to 3, always with b"),
+        ({"hit_score": 0.8}, "desirability from 0.8, which needs a from 1 to 2, b up to 3"),
+    ],
+)
+def test_the_zone_is_not_always_all_that_makes_a_hit(make_campaign, objective, words):
+    campaign = make_campaign({"a": (1, 2), "b": (None, 3)}, recipe={"objective": objective})
+    assert wanted(campaign) == words

@@ -26,7 +26,7 @@ def test_the_sdf_puts_each_atom_where_the_geometry_has_it(make_campaign, smiles)
     read_back = re.sub(r"@OH\d+", "", Chem.MolToSmiles(Chem.RemoveHs(molecule)))
     assert read_back == Chem.CanonSmiles(smiles)
     assert (molecule.GetProp("a"), molecule.GetConformer().Is3D()) == ("1.5", True)
-    assert "follow-up at td" in molecule.GetProp("geometry")
+    assert "follow-up" in molecule.GetProp("geometry")
     for bond in molecule.GetBonds():
         length = GetBondLength(
             molecule.GetConformer(), bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()

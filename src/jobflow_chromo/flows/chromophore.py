@@ -372,5 +372,6 @@ def report_excitations(document: TDDFTDoc | None) -> Evaluation:
             "brightest_ev": document.brightest_ev,
             "lowest_excitation_ev": min((s.energy_ev for s in document.excitations), default=None),
         },
-        details=document.model_dump(include={"excitations", "spectrum", "remedies"}),
+        details=document.model_dump(include={"excitations", "spectrum", "remedies"})
+        | {"versions": [document.version] if document.version else []},
     )

@@ -11,6 +11,7 @@ from jobflow_chromo.chem.smiles import parse_as_written, sanitized
 from jobflow_chromo.schemas.errors import InputError
 
 _WIDTH, _HEIGHT = 360, 150
+_CARBANIONS = {"[CH-]": "CH<sup>-</sup>", "[CH2-]": "CH<sub>2</sub><sup>-</sup>"}
 
 
 def drawing(smiles: str) -> str:
@@ -44,5 +45,8 @@ def _ligand_panels(complex_: Complex) -> list[tuple[Chem.Mol, list[int], str]]:
         molecule = Chem.Mol(ligand.mol)
         for atom in molecule.GetAtoms():
             atom.SetAtomMapNum(0)
+            # RDKit would leave out a carbanion's hydrogens.
+            if atom.GetSmarts() in _CARBANIONS:
+                atom.SetProp("atomLabel", _CARBANIONS[atom.GetSmarts()])
         panels.append((molecule, list(ligand.donors), f"{count} on {complex_.metal}"))
     return panels

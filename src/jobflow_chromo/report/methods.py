@@ -19,8 +19,12 @@ _PARTS = {
     "HammettSpace": "their Hammett derivatives",
     "RGroupSpace": "the products of an R-group library",
     "TableSpace": "the molecules of a table",
+    "GeneratorSpace": "the molecules that a SMILES generator wrote",
+    "PaperAugmentor": "hits from every cluster",
+    "GuidedAugmentor": "the likeliest plausible hits, against mediocre molecules",
     "ChromophoreMaker": f"the protocol for Δ-SCF gap, r_ND and spin state of {_DUAN}",
     "HoleTransportMaker": f"the protocol for reorganization energy and potential of {_ABROSHAN}",
+    "EmitterMaker": "the predictions of an ensemble of graph networks",
     "LookupEvaluator": "looking them up in a table",
     "FunctionEvaluator": "a function of the user's",
     "MakerEvaluator": "a Maker of the user's",
@@ -63,13 +67,15 @@ def _search(campaign: Campaign) -> list[str]:
     generations = len({record.generation for record in campaign.records})
     sentences = [
         f"The campaign searched {', and then '.join(map(_words, spaces))}{size}, for "
-        f"{wanted(header.zone)}.",
+        f"{wanted(campaign)}.",
         f"It {'picked' if header.finished else 'is unfinished, and has picked'} "
         f"{counted(len(campaign.records), 'candidate')} in {counted(generations, 'generation')}, "
         f"with seed {recipe.get('seed')}.",
     ]
     if statistic_names(campaign):
-        sentences.append(f"Each generation was sampled from a generator, after {_NIU}.")
+        teacher = _words((recipe.get("space") or {}).get("augmentor"))
+        taught = f"was taught by {teacher}" if recipe.get("surrogate") else "was never taught"
+        sentences.append(f"The loop follows {_NIU}; between generations the generator {taught}.")
     elif guided := sum(record.pick.log_score is not None for record in campaign.records):
         sentences.append(
             f"For {guided:,} of them, the properties were predicted by "

@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from jobflow_chromo.chem.elements import covalent_radii_angstrom
+from jobflow_chromo.readers.atomic import replacing
 from jobflow_chromo.report.accounts import cost_rows, failure_rows
 from jobflow_chromo.report.figures import campaign_figures
 from jobflow_chromo.report.leads import Entry, best_entries
@@ -29,7 +30,7 @@ from jobflow_chromo.report.table import (
 from jobflow_chromo.schemas.campaign import Campaign
 
 _LAST = {"reason": 1, "level": 2, "smiles": 3}
-_FOLLOW_UP_COLUMNS = 2
+_FOLLOW_UP_COLUMNS = 4
 
 
 def write_report(campaign: Campaign, path: Path | str) -> None:
@@ -67,7 +68,8 @@ def write_report(campaign: Campaign, path: Path | str) -> None:
             "files": {name: _packed(content) for name, content in _files(entries, rows).items()},
         },
     )
-    Path(path).write_text(page, encoding="utf-8")
+    with replacing(Path(path), durable=False) as file:
+        file.write(page.encode())
 
 
 def _model(structure: Structure) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeGuard
 
 from jobflow_chromo.jobs.consensus import mean_and_spread
-from jobflow_chromo.schemas.campaign import SCORE, Bounds, Campaign
+from jobflow_chromo.schemas.campaign import SCORE, Campaign
 from jobflow_chromo.schemas.records import Evaluation
 
 _SPREAD = "_spread"
@@ -32,7 +32,7 @@ def by_functional(evaluation: Evaluation | None, name: str) -> dict[str, float |
 
 def quantities(evaluation: Evaluation) -> dict[str, Quantity]:
     """Return an evaluation's known properties, each joined with those that only qualify it."""
-    known = {name: value for name, value in evaluation.properties.items() if value is not None}
+    known = {name: value for name, value in evaluation.properties.items() if is_known(value)}
     spreads = {name.replace(_SPREAD, ""): name for name in known if _SPREAD in name}
     joined, used = {}, set()
     for name, value in known.items():
@@ -51,7 +51,7 @@ def quantities(evaluation: Evaluation) -> dict[str, Quantity]:
 def headline(campaign: Campaign) -> list[str]:
     """Name the objective's properties, then others that have a spread, then the score."""
     held = dict.fromkeys(name for record in campaign.records for name in record.properties)
-    aims = [*campaign.header.zone, *(campaign.header.recipe.get("objective") or ())]
+    aims = [*campaign.header.zone, *objective_settings(campaign)]
     with_spread = [name.replace(_SPREAD, "") for name in held if _SPREAD in name]
     names = dict.fromkeys(name for name in (*aims, *with_spread, SCORE) if name in held)
     return sorted(names, key=lambda name: name == SCORE)
@@ -62,26 +62,40 @@ def levels(evaluations: Iterable[Evaluation | None]) -> list[str]:
     return sorted({one.level for one in evaluations if one and one.status == "ok" and one.level})
 
 
-def written(value: Any) -> str:
-    """Write a value for a reader."""
+def written(value: Any, beside: float = 0.0) -> str:
+    """Write a value for a reader; a spread has no more decimals than the value it is `beside`."""
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
+        if not is_known(value):
+            return ""
         if 0 < abs(value) < 0.01:
             return f"{value:.2g}"
-        return f"{value:.3f}" if abs(value) < 10 else f"{value:.1f}"
+        return f"{value:.3f}" if max(abs(value), abs(beside)) < 10 else f"{value:.1f}"
     return "" if value is None else str(value)
 
 
-def wanted(zone: dict[str, Bounds]) -> str:
-    """Put a target zone into words."""
+def objective_settings(campaign: Campaign) -> dict[str, Any]:
+    """Return the objective as it was serialised."""
+    return campaign.header.recipe.get("objective") or {}
+
+
+def wanted(campaign: Campaign) -> str:
+    """Put what makes a hit into words: the target zone, and what the objective adds to it."""
 
     def window(name: str, low: float | None, high: float | None) -> str:
         if low is None:
             return name if high is None else f"{name} up to {high:.4g}"
         return f"{name} from {low:.4g}" + ("" if high is None else f" to {high:.4g}")
 
-    return ", ".join(window(name, *bounds) for name, bounds in zone.items())
+    zone, settings = campaign.header.zone, objective_settings(campaign)
+    windows = ", ".join(window(name, *bounds) for name, bounds in zone.items())
+    if isinstance(needed := settings.get("needed"), int) and needed < len(zone):
+        required = "".join(f", always with {name}" for name in settings.get("required", ()))
+        return f"at least {needed} of {windows}{required}"
+    if isinstance(least := settings.get("hit_score"), float) and SCORE not in zone:
+        return f"{window(SCORE, least, None)}, which needs {windows}"
+    return windows
 
 
 def counted(count: int, noun: str) -> str:

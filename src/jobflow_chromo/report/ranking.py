@@ -3,14 +3,14 @@
 import math
 from statistics import pstdev
 
-from jobflow_chromo.report.quantities import is_known
+from jobflow_chromo.report.quantities import is_known, objective_settings
 from jobflow_chromo.schemas.campaign import SCORE, Campaign, Record
 
 
 def ranked(campaign: Campaign) -> list[Record]:
     """Return the records that have a result, best first.
 
-    Leads come before other hits, and among them those with a follow-up. Then the score decides;
+    Leads come before other hits, and those with a follow-up first of all. Then the score decides;
     without one, the distance from the target zone, and inside it the zone's properties in turn.
     """
     zone = campaign.header.zone
@@ -30,7 +30,7 @@ def ranked(campaign: Campaign) -> list[Record]:
         return total
 
     def key(record: Record) -> tuple[float, ...]:
-        standing = (not record.lead, not record.hit, record.follow_up is None)
+        standing = (not record.lead, not record.hit, not (record.lead and record.follow_up))
         score, penalties = record.properties.get(SCORE) or 0, _penalties(campaign, record, [*zone])
         return (*standing, -score, distance(record), *penalties)
 
@@ -39,7 +39,7 @@ def ranked(campaign: Campaign) -> list[Record]:
 
 def preference(campaign: Campaign, name: str) -> tuple[int, float | None]:
     """Say what is better of a property: lower (1) or higher (−1), or else nearer to a target."""
-    curve = (campaign.header.recipe.get("objective") or {}).get(name)
+    curve = objective_settings(campaign).get(name)
     if isinstance(curve, dict) and {"good", "bad"} <= curve.keys():
         return 1 if curve["good"] < curve["bad"] else -1, curve.get("target")
     return -1 if campaign.header.zone.get(name, (None, None))[1] is None else 1, None

@@ -36,7 +36,7 @@ def stored_structure(record: Record) -> Structure | None:
     """Return the geometry that a record's evaluation kept or, failing that, its follow-up."""
     for step, evaluation in (("evaluation", record.evaluation), ("follow-up", record.follow_up)):
         if evaluation and (xyz := evaluation.details.get("xyz")):
-            return _read(xyz, f"the geometry of the {step} at {evaluation.level}")
+            return _read(xyz, f"the geometry that the {step} used")
     return None
 
 

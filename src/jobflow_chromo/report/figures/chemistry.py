@@ -26,7 +26,7 @@ from jobflow_chromo.schemas.campaign import Campaign
 from jobflow_chromo.schemas.errors import InputError
 from jobflow_chromo.schemas.levels import CONSENSUS_23, RUNGS
 
-_DATIVE = Chem.MolFromSmarts("*->*")
+_DATIVE, _HYDROGEN = Chem.MolFromSmarts("*->*"), Chem.MolFromSmarts("[#1]")
 _SPLITTING = "splitting_kcal_mol"
 _MOST_SPECTRA = 8
 _RUNG = {name: rung for rung, names in RUNGS.items() for name in names}
@@ -77,7 +77,6 @@ def enrichment(campaign: Campaign) -> go.Figure | None:
         xaxis3={"domain": [0.84, 1], "showticklabels": False, "ticks": ""},
         yaxis=percent,
         yaxis2=percent,
-        meta=plot.layout.meta | {"wide": True},
     )
 
 
@@ -136,14 +135,15 @@ def spectra(campaign: Campaign) -> go.Figure | None:
     caption += " it for its strength and character."
     if len(best) < len(excited):
         caption += f" These are the best {len(best)} of {len(excited)}."
-    plot = figure("Absorption spectra", caption, "energy (eV)", "oscillator strength per eV")
-    for record, colour in zip(best, qualitative.Safe, strict=False):
+    plot = panels("Absorption spectra", caption, len(best), columns=4)
+    for place, record in enumerate(best):
         assert record.follow_up
         states = [ExcitedState(**state) for state in record.follow_up.details["excitations"]]
         curve, name = broaden(states, width_ev), plain(record.pick.id)
-        style = {"name": name, "legendgroup": name, "line_color": colour}
+        axes = panel(plot, place, "energy (eV)", "" if place % 4 else "strength per eV")
+        style = {"name": name, "line_color": BLUE, "showlegend": False, **axes}
         grid, heights = np.float32(curve.energy_ev), np.float32(curve.intensity_per_ev)
-        plot.add_scatter(x=grid, y=heights, hoverinfo="skip", showlegend=True, **style)
+        plot.add_scatter(x=grid, y=heights, hoverinfo="skip", **style)
         energies = [state.energy_ev for state in states]
         plot.add_scatter(
             x=energies,
@@ -155,10 +155,11 @@ def spectra(campaign: Campaign) -> go.Figure | None:
             ],
             mode="markers",
             marker_size=5,
-            showlegend=False,
             **style,
         )
-    return plot
+        above = {"xref": f"{axes['xaxis']} domain", "yref": f"{axes['yaxis']} domain"}
+        plot.add_annotation(text=name, x=0.5, y=1, yanchor="bottom", showarrow=False, **above)
+    return plot.update_xaxes(matches="x").update_layout(xaxis_matches=None)
 
 
 def _makeup(smiles: str) -> _Makeup | None:
@@ -170,17 +171,18 @@ def _makeup(smiles: str) -> _Makeup | None:
         bonds = [whole.GetBondBetweenAtoms(*pair) for pair in whole.GetSubstructMatches(_DATIVE)]
         metal = bonds[0].GetEndAtom()
         name = metal_name(metal.GetSymbol(), metal.GetFormalCharge())
-    except InputError:
+    except InputError, IndexError:
         return None
     donors = {bond.GetBeginAtomIdx(): bond.GetBeginAtom().GetSymbol() for bond in bonds}
     cut = Chem.RWMol(whole)
     for donor in donors:
         cut.RemoveBond(donor, metal.GetIdx())
+    hydrogens = {atom for (atom,) in whole.GetSubstructMatches(_HYDROGEN)}
     makeup = _Makeup([name], [], [])
     for atoms in Chem.GetMolFrags(cut):
         if symbols := sorted(symbol for donor, symbol in donors.items() if donor in atoms):
             makeup.donors.append("".join(symbols))
-            makeup.sizes.append(len(atoms))
+            makeup.sizes.append(len(set(atoms) - hydrogens))
     return makeup
 
 

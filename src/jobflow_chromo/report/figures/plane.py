@@ -15,7 +15,7 @@ from jobflow_chromo.report.figures.style import (
     thinned,
     whole_numbers,
 )
-from jobflow_chromo.report.quantities import headline, is_known
+from jobflow_chromo.report.quantities import headline, is_known, objective_settings
 from jobflow_chromo.report.ranking import pareto_front, preference
 from jobflow_chromo.schemas.campaign import SCORE, Campaign, Record
 
@@ -50,7 +50,7 @@ def property_plane(
     if not records:
         return None
     hits = [record for record in records if record.hit]
-    aims = {*campaign.header.zone, *(campaign.header.recipe.get("objective") or ())} - {SCORE}
+    aims = {*campaign.header.zone, *objective_settings(campaign)} - {SCORE}
     front = pareto_front(campaign, hits, x, y) if {x, y} <= aims else []
     shown = {record.pick.id for record in _sample(records, hits, most) + front}
 
@@ -62,9 +62,10 @@ def property_plane(
     if front:
         caption += f" The front is that of the hits, for {_aim(campaign, x)}"
         caption += f" and {_aim(campaign, y)}."
-    if len(shown) < len(campaign.records):
-        caption += f" {len(records):,} of {len(campaign.records):,} candidates have both values"
-        caption += f", and {len(shown):,} are drawn." if len(shown) < len(records) else "."
+    if len(records) < len(campaign.records):
+        caption += f" {len(records):,} of {len(campaign.records):,} candidates have both values."
+    if len(shown) < len(records):
+        caption += f" Only {len(shown):,} are drawn, with hits favoured."
     plot = figure(f"{y} against {x}", caption, x, y, legend_title_text="generation")
 
     size = 7 if len(shown) < _CROWD else 4

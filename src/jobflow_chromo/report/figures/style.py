@@ -44,13 +44,15 @@ def panels(title: str, caption: str, count: int, columns: int = 2) -> go.Figure:
     columns = min(count, columns)
     rows = math.ceil(count / columns)
     cells: list[dict[str, Any] | None] = [{} if n < count else None for n in range(rows * columns)]
+    whole = figure(title, caption, height=max(380, 230 * rows))
+    whole.layout.meta |= {"wide": columns > 2}
     return make_subplots(
         rows,
         columns,
         specs=[list(row) for row in batched(cells, columns, strict=True)],
         horizontal_spacing=0.3 / columns,
-        vertical_spacing=0.35 / rows,
-        figure=figure(title, caption, height=max(380, 200 * rows)),
+        vertical_spacing=0.42 / rows,
+        figure=whole,
     )
 
 
