@@ -17,6 +17,7 @@ from .flows.campaign import CampaignMaker as CampaignMaker
 from .flows.charge_transfer import RedoxMaker as RedoxMaker
 from .flows.charge_transfer import ReorganizationMaker as ReorganizationMaker
 from .flows.chromophore import ChromophoreMaker as ChromophoreMaker
+from .flows.emitter import EmitterMaker as EmitterMaker
 from .flows.evaluators import FunctionEvaluator as FunctionEvaluator
 from .flows.evaluators import LookupEvaluator as LookupEvaluator
 from .flows.evaluators import MakerEvaluator as MakerEvaluator
@@ -33,7 +34,6 @@ from .jobs.ledger import Ledger as Ledger
 from .jobs.tddft import TDDFTMaker as TDDFTMaker
 from .learn.absorption.model import load_model as load_model
 from .learn.absorption.paper import Paper as Paper
-from .learn.absorption.public_data import download_absorption_data as download_absorption_data
 from .learn.absorption.stack import Stack as Stack
 from .learn.absorption.surrogate import AbsorptionSurrogate as AbsorptionSurrogate
 from .learn.absorption.tables import read_computed as read_computed
@@ -45,8 +45,18 @@ from .learn.desirability import Curve as Curve
 from .learn.desirability import Desirability as Desirability
 from .learn.desirability import OverallDesirability as OverallDesirability
 from .learn.earlier import read_results as read_results
+from .learn.emitter.augmentor import GuidedAugmentor as GuidedAugmentor
+from .learn.emitter.augmentor import PaperAugmentor as PaperAugmentor
+from .learn.emitter.discriminator import Discriminator as Discriminator
+from .learn.emitter.discriminator import Ensemble as Ensemble
+from .learn.emitter.generator import Generator as Generator
+from .learn.emitter.generator import Pretraining as Pretraining
+from .learn.emitter.generator_space import GeneratorSpace as GeneratorSpace
+from .learn.emitter.grades import Grades as Grades
 from .learn.hammett_space import HammettSpace as HammettSpace
 from .learn.preview import Preview as Preview
+from .learn.public_data import download_absorption_data as download_absorption_data
+from .learn.public_data import download_emitter_data as download_emitter_data
 from .learn.rgroup_space import RGroupSpace as RGroupSpace
 from .learn.surrogates import ForestSurrogate as ForestSurrogate
 from .learn.surrogates import GPSurrogate as GPSurrogate
@@ -55,7 +65,10 @@ from .learn.surrogates import NetworkSurrogate as NetworkSurrogate
 from .learn.table_space import TableSpace as TableSpace
 from .learn.target_window import TargetWindow as TargetWindow
 from .presets.campaign_file import read_campaign as read_campaign
+from .report.figures import campaign_figures as campaign_figures
 from .report.page import write_report as write_report
+from .report.structures import write_sdf as write_sdf
+from .report.table import candidate_frame as candidate_frame
 from .report.table import candidate_rows as candidate_rows
 from .report.table import generation_rows as generation_rows
 from .runners.cluster import fetch_campaign as fetch_campaign
@@ -68,6 +81,8 @@ from .runners.folder import load_campaign as load_campaign
 from .runners.folder import open_store as open_store
 from .runners.local import run_campaign as run_campaign
 from .runners.training import train_absorption as train_absorption
+from .runners.training import train_discriminator as train_discriminator
+from .runners.training import train_generator as train_generator
 from .schemas.errors import InputError as InputError
 from .schemas.levels import CONSENSUS_23 as CONSENSUS_23
 from .schemas.records import Evaluation as Evaluation

@@ -13,7 +13,9 @@ File = Annotated[Path, typer.Argument(help="The campaign file.")]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The campaign's folder.")]
 
 
-def init(preset: Annotated[str, typer.Argument(help="chromophore or hole-transport")]) -> None:
+def init(
+    preset: Annotated[str, typer.Argument(help="chromophore, hole-transport or emitter")],
+) -> None:
     """Print a commented campaign file to start from."""
     from jobflow_chromo.presets.campaign_file import template
 
@@ -26,7 +28,10 @@ def estimate(campaign: File) -> None:
 
     maker = read_campaign(campaign)
     header, hours = maker.header(), maker.expected_cpu_hours()
-    print(f"space: {header.space_size:,}\npicks: {header.planned:,}")
+    if header.space_size is None:
+        print(f"space: generated\nsamples: {header.planned:,}")
+    else:
+        print(f"space: {header.space_size:,}\npicks: {header.planned:,}")
     if hours:
         least, most = (f"{float(f'{value:.2g}'):,g}" for value in hours)
         print(f"CPU-hours: {most}")
@@ -54,10 +59,9 @@ def run(
 def status(folder: Folder) -> None:
     """Show a campaign's progress."""
     from jobflow_chromo.report.table import generation_rows
-    from jobflow_chromo.runners.folder import load_campaign
-    from jobflow_chromo.runners.mongo import Pointer
+    from jobflow_chromo.runners.progress import load_progress
 
-    campaign = load_campaign(folder)
+    campaign, fireworks = load_progress(folder)
     rows, header = generation_rows(campaign), campaign.header
     for cells in [list(rows[0]), *(["-" if v is None else v for v in r.values()] for r in rows)]:
         print(*(f"{cell:>{max(len(name), 5)}}" for name, cell in zip(rows[0], cells, strict=True)))
@@ -65,15 +69,16 @@ def status(folder: Folder) -> None:
     state = "Finished" if header.finished else "Unfinished"
     if header.stopped:
         state = f"Finished early, since {header.stopped}"
-    print(f"{state}: {done} of {max(header.planned, done)}, in a space of {header.space_size:,}.")
+    if header.space_size is None:
+        print(f"{state}: {done:,} molecules, of {header.planned:,} planned samples.")
+    else:
+        planned = max(header.planned, done)
+        print(f"{state}: {done} of {planned}, in a space of {header.space_size:,}.")
     if previews := [record.evaluation for record in campaign.previews if record.evaluation]:
         hours = sum(preview.cpu_s for preview in previews) / 3600
         print(f"Previews: {len(previews)}, in a further {hours:.3f} CPU-hours.")
-    if not header.finished and Pointer.read(folder):
-        from jobflow_chromo.runners.cluster import queue_of
-
-        with queue_of(folder) as (queue, _):
-            print(*queue.summary(), sep="\n", file=sys.stderr)
+    for line in fireworks:
+        print(line, file=sys.stderr)
 
 
 def export(folder: Folder) -> None:

@@ -3,7 +3,7 @@
 import sys
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -12,20 +12,22 @@ from jobflow_chromo.schemas.errors import InputError
 
 _FIRST = ["smiles", "solvent", "absorption_nm", "absorption_low_nm", "absorption_high_nm", "reason"]
 
+Out = Annotated[Path, Option(metavar="MODEL", help="The model's file.")]
+Setting = Annotated[list[str] | None, Option(help="A size, as in epochs=10; repeatable.")]
+Workers = Annotated[int | None, Option(help="Jobs at once; by default one a core.")]
+
 train = typer.Typer(help="Train a model.", no_args_is_help=True)
 
 
 @train.command()
 def absorption(
     measured: Annotated[Path, Argument(metavar="TRAIN", help="smiles, solvent, absorption_nm.")],
-    out: Annotated[Path, Option(metavar="MODEL", help="The model's file.")],
+    out: Out,
     validation: Annotated[Path | None, Option(help="Rows to calibrate on.")] = None,
     low_fidelity: Annotated[list[Path] | None, Option(help="Computed maxima; repeatable.")] = None,
     strategy: Annotated[str, Option(help="default or paper.")] = "default",
-    setting: Annotated[
-        list[str] | None, Option(help="A size, as in epochs=10; repeatable.")
-    ] = None,
-    workers: Annotated[int | None, Option(help="Jobs at once; by default one a core.")] = None,
+    setting: Setting = None,
+    workers: Workers = None,
 ) -> None:
     """Train a model of the absorption maximum. The same command resumes."""
     from jobflow_chromo.learn.absorption.model import RECIPES
@@ -34,12 +36,7 @@ def absorption(
 
     if strategy not in RECIPES:
         raise InputError(unknown("strategy", strategy, list(RECIPES)))
-    known, sizes = [one.name for one in fields(RECIPES[strategy])], {}
-    for name, _, value in (text.partition("=") for text in setting or ()):
-        if name not in known:
-            raise InputError(unknown("setting", name, known))
-        sizes[name] = int(value) if value.isdecimal() else value
-    recipe = RECIPES[strategy](**sizes)
+    recipe = _sized(RECIPES[strategy], setting)
     model = train_absorption(measured, out, validation, low_fidelity or (), recipe, workers)
     print(f"{out}: {model.card['rows']:,} rows on {model.card['dyes']:,} dyes")
     print(
@@ -49,11 +46,57 @@ def absorption(
     print("Leading features:", "; ".join(f"{name} ({share:.0%})" for name, share in leading))
 
 
-def download(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
-    """Download the public tables of absorption maxima, to train a model on."""
-    from jobflow_chromo.learn.absorption.public_data import CREDIT, download_absorption_data
+@train.command()
+def generator(
+    molecules: Annotated[list[Path], Argument(metavar="FILE...", help="Tables, .smi or SDF.")],
+    out: Out,
+    setting: Setting = None,
+) -> None:
+    """Train the emitter preset's generator on lists of molecules. The same command resumes."""
+    from jobflow_chromo.learn.emitter.generator import Pretraining
+    from jobflow_chromo.runners.training import train_generator
 
-    print(*download_absorption_data(folder), sep="\n")
+    model = train_generator(molecules, out, _sized(Pretraining, setting))
+    print(f"{out}: {model.card['molecules']:,} molecules")
+
+
+@train.command()
+def discriminator(
+    measured: Annotated[Path, Argument(metavar="TRAIN", help="Dyes, solvents and properties.")],
+    out: Out,
+    setting: Setting = None,
+    workers: Workers = None,
+) -> None:
+    """Train the emitter preset's discriminator on measurements."""
+    from jobflow_chromo.learn.emitter.discriminator import Ensemble
+    from jobflow_chromo.runners.training import train_discriminator
+
+    card = train_discriminator(measured, out, _sized(Ensemble, setting), workers).card
+    print(f"{out}: {card['rows']:,} rows on {card['dyes']:,} dyes")
+    errors = "; ".join(f"{name} {error:.3g}" for name, error in card["member_mae"].items())
+    print(f"One network's mean error on dyes that it hasn't seen: {errors}")
+
+
+def _sized(recipe: type, settings: list[str] | None) -> Any:
+    from jobflow_chromo.presets.campaign_file import unknown
+
+    known, sizes = [one.name for one in fields(recipe)], {}
+    for name, _, value in (text.partition("=") for text in settings or ()):
+        if name not in known:
+            raise InputError(unknown("setting", name, known))
+        sizes[name] = int(value) if value.isdecimal() else value
+    return recipe(**sizes)
+
+
+def download(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
+    """Download the public tables of dyes, to train models on."""
+    from jobflow_chromo.learn.public_data import (
+        CREDIT,
+        download_absorption_data,
+        download_emitter_data,
+    )
+
+    print(*download_absorption_data(folder), download_emitter_data(folder), sep="\n")
     print(f"Please credit {CREDIT}.", file=sys.stderr)
 
 
@@ -66,6 +109,7 @@ def predict(
     from jobflow_chromo.chem.solvents import solvent_smiles
     from jobflow_chromo.learn.absorption.model import load_model
     from jobflow_chromo.learn.absorption.tables import read_dyes
+    from jobflow_chromo.readers.tables import MAX_ROWS
     from jobflow_chromo.readers.text import names_a_file
     from jobflow_chromo.report.table import write_rows
 
@@ -78,7 +122,7 @@ def predict(
         if row["reason"]:
             raise InputError(f"{asked}: {row['reason']}")
     else:
-        table = read_dyes(asked, with_solvent=solvent is None)
+        table = read_dyes(asked, solvent is None, MAX_ROWS)
         solvents = [cell or solvent or "" for cell in table.text("solvent")]
         rows = load_model(model).predict(table.text("smiles"), solvents)
         for row, read in zip(rows, table.rows, strict=True):

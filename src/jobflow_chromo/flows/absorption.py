@@ -2,25 +2,26 @@
 
 import hashlib
 import json
-import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import batched
 from pathlib import Path
-from typing import Any
 
 from jobflow import CURRENT_JOB, Flow, Job, JobConfig, JobStore, Maker, job
 
 from jobflow_chromo.chem.dyes import Dyes, describe_dyes
 from jobflow_chromo.engines.settings import Settings
+from jobflow_chromo.flows.bulk import BulkEvaluator
 from jobflow_chromo.jobs.blobs import Blob, data_store
-from jobflow_chromo.learn.absorption.archive import Part, from_bytes, to_bytes
-from jobflow_chromo.learn.absorption.model import FORMAT_VERSION, assemble
+from jobflow_chromo.learn.absorption.model import assemble
 from jobflow_chromo.learn.absorption.recipe import Recipe
 from jobflow_chromo.learn.absorption.stack import Stack
 from jobflow_chromo.learn.absorption.surrogate import ModelInSolvent
 from jobflow_chromo.learn.absorption.tables import Peak
 from jobflow_chromo.learn.absorption.training_set import TrainingSet
+from jobflow_chromo.learn.archive import Part, from_bytes, to_bytes
+from jobflow_chromo.learn.stored_model import FORMAT_VERSION
+from jobflow_chromo.readers.atomic import replacing
 from jobflow_chromo.schemas.errors import InputError
 from jobflow_chromo.schemas.records import Evaluation
 
@@ -106,8 +107,8 @@ class AbsorptionTrainingMaker(Maker):
 
 def stored_model(store: JobStore, name: str, path: Path | str) -> None:
     """Write a model that a Flow has trained to a file, atomically."""
-    (draft := Path(f"{path}.part")).write_bytes(_read(store, f"{name}/model"))
-    draft.replace(path)
+    with replacing(Path(path)) as file:
+        file.write(_read(store, f"{name}/model"))
 
 
 def _read(store: JobStore, name: str) -> bytes:
@@ -117,7 +118,7 @@ def _read(store: JobStore, name: str) -> bytes:
 
 
 @dataclass
-class AbsorptionEvaluator(ModelInSolvent, Maker):
+class AbsorptionEvaluator(ModelInSolvent, BulkEvaluator):
     """Gives a model's ``absorption_nm``, its interval, and whether the dye is ``familiar`` to it.
 
     Only a familiar dye is a hit.
@@ -127,20 +128,11 @@ class AbsorptionEvaluator(ModelInSolvent, Maker):
 
     name: str = "absorption"
 
-    @job
-    def make(self, smiles: str) -> Evaluation:
-        """Make the job."""
-        try:
-            model, start = self.model, sum(os.times()[:2])
-        except InputError as error:
-            raise OSError(error) from None  # No fault of the candidate's, so it stays pending.
-        (row,) = model.predict([smiles], self.solvent)
-        if row["reason"]:
-            return Evaluation(status="failed", reason=row["reason"], level=_LEVEL)
-        numbers: dict[str, Any] = {k: v for k, v in row.items() if k.startswith("absorption")}
-        return Evaluation(
-            level=_LEVEL,
-            reason=row["caution"],
-            properties=numbers | {"familiar": not row["caution"]},
-            cpu_s=sum(os.times()[:2]) - start,
-        )
+    def _evaluations(self, smiles: Sequence[str]) -> Iterator[Evaluation]:
+        for row in self.model.predict(smiles, self.solvent):
+            if row["reason"]:
+                yield Evaluation(status="failed", reason=row["reason"], level=_LEVEL)
+            else:
+                numbers = {k: v for k, v in row.items() if k.startswith("absorption")}
+                numbers["familiar"] = not row["caution"]
+                yield Evaluation(level=_LEVEL, reason=row["caution"], properties=numbers)

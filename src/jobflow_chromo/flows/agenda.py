@@ -70,7 +70,7 @@ class Agenda:
 
         from jobflow_chromo.flows.planning import Planner
 
-        planner, ledger = Planner(self._maker, campaign), self._ledger
+        planner, ledger = Planner(self._maker, campaign, self._ledger), self._ledger
         has_shortlist = ledger.previews.generation(len(campaign.generations)) is not None
         wants_previews = self._maker.preview and self._maker.surrogate and not has_shortlist
         shortlist = planner.shortlist() if wants_previews else None
@@ -80,7 +80,9 @@ class Agenda:
             (ledger.previews if shortlist else ledger).add_generation(planned)
             return self._work()
         if leads := self._to_follow_up(campaign.records):
-            return [(replace(self._evaluation, name="follow up"), leads)]
+            return [
+                (replace(self._evaluation, name="follow up", pack=min(self._maker.pack, 1)), leads)
+            ]
         ledger.finish(planned)
         return []
 
@@ -114,8 +116,10 @@ class Agenda:
         return replace(self._evaluation, evaluator=funnel)
 
     def _to_follow_up(self, records: list[Record]) -> list[Record]:
-        leads = [record for record in records if record.lead]
-        if not leads or not hasattr(self._maker.evaluator, "follow_up"):
+        maker = self._maker
+        can_confirm = getattr(maker.evaluator, "can_confirm", lambda _: False)
+        leads = [r for r in records if r.lead or (r.hit and can_confirm(r.evaluation))]
+        if not leads or not hasattr(maker.evaluator, "follow_up"):
             return []
-        best = self._maker.objective.best([lead.properties for lead in leads])
+        best = maker.objective.best([lead.properties for lead in leads])[: maker.follow_ups]
         return [leads[place] for place in best if leads[place].follow_up is None]

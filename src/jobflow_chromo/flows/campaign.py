@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from jobflow import CURRENT_JOB, Flow, Job, Maker, Response, job
@@ -20,7 +20,7 @@ from jobflow_chromo.learn.proxies import Proxy
 from jobflow_chromo.learn.surrogates import GPSurrogate
 from jobflow_chromo.schemas.campaign import Campaign, CampaignHeader, Turn
 from jobflow_chromo.schemas.errors import InputError
-from jobflow_chromo.schemas.protocols import Evaluator, Objective, Space, Surrogate
+from jobflow_chromo.schemas.protocols import Evaluator, LearningSpace, Objective, Space, Surrogate
 
 LIMITS = {
     "initial": (1, 5000),
@@ -31,6 +31,8 @@ LIMITS = {
     "pack": (0, 5000),
     "candidate_hours": (1e-6, 10_000),
 }
+MOST_SAMPLES = 20_000
+_SAMPLES = dict.fromkeys(("initial", "batch"), (1, MOST_SAMPLES))
 _COST_SAMPLE = 100
 _PARTS = ("space", "evaluator", "objective", "surrogate", "preview")
 _RECIPE = (*_PARTS, "funnel", "initial", "batch", "shortlist", "seed")
@@ -46,7 +48,8 @@ class CampaignMaker(Maker):
     Parameters
     ----------
     space, evaluator, objective
-        What to search, how to measure, and what is wanted.
+        What to search, how to measure, and what is wanted. Of a `LearningSpace` a generation is
+        all that is new among `initial` or `batch` samples; it learns unless `surrogate` is None.
     surrogate
         The model that guides the picks. None picks at random, as a baseline.
     preview
@@ -79,9 +82,11 @@ class CampaignMaker(Maker):
     campaign_id
         Its name in the store. By default a digest of the settings from `space` to `earlier`,
         without the numbers of generations.
+    follow_ups
+        The most that get the evaluator's follow-up. Raising it adds to a stored campaign.
     """
 
-    space: Space
+    space: Space | LearningSpace
     evaluator: Evaluator
     objective: Objective
     surrogate: Surrogate | None = field(default_factory=GPSurrogate)
@@ -100,9 +105,14 @@ class CampaignMaker(Maker):
     campaign_id: str | None = None
     preview: Preview | None = None
     name: str = "campaign"
+    follow_ups: int | None = None
 
     def __post_init__(self) -> None:
-        for name, (low, high) in LIMITS.items():
+        if self.invents and (self.stages or self.earlier or self.preview):
+            raise InputError("a generator goes without stages, earlier results and previews")
+        if (self.follow_ups or 0) < 0:
+            raise InputError(f"follow_ups is {self.follow_ups}, but can't be negative")
+        for name, (low, high) in (LIMITS | (_SAMPLES if self.invents else {})).items():
             if not low <= (value := getattr(self, name)) <= high:
                 raise InputError(f"{name} is {value}, but must be between {low} and {high}")
         check_results(self.earlier, getattr(self.evaluator, "level_of_theory", None))
@@ -120,9 +130,14 @@ class CampaignMaker(Maker):
         return _digest(self._recipe())
 
     @property
+    def invents(self) -> bool:
+        """Whether the space is a `LearningSpace`."""
+        return isinstance(self.space, LearningSpace)
+
+    @property
     def all_stages(self) -> list[Stage]:
         """The stage of `space` and `generations`, and then the `stages`."""
-        return [Stage(self.space, 1 + self.generations), *self.stages]
+        return [Stage(cast("Space", self.space), 1 + self.generations), *self.stages]
 
     @property
     def proxies(self) -> Sequence[Proxy]:
@@ -143,12 +158,12 @@ class CampaignMaker(Maker):
 
     def header(self) -> CampaignHeader:
         """Describe the campaign for the store."""
-        plan = self._plan()
+        size, planned = None, self.initial + self.generations * self.batch
+        if not self.invents:
+            plan = self._plan()
+            size, planned = plan[-1][1].stop, sum(picks for *_, picks in plan)
         return CampaignHeader(
-            recipe=self._recipe(),
-            space_size=plan[-1][1].stop,
-            planned=sum(picks for *_, picks in plan),
-            zone=self.objective.zone,
+            recipe=self._recipe(), space_size=size, planned=planned, zone=self.objective.zone
         )
 
     def expected_cpu_hours(self) -> tuple[float, float] | None:
@@ -156,6 +171,9 @@ class CampaignMaker(Maker):
 
         The first figure holds if the funnel stops every candidate early, the second if none.
         """
+        if self.invents:
+            own = getattr(self.evaluator, "expected_campaign_cpu_s", None)
+            return own and (own(self.header().planned, self.follow_ups or 0) / 3600,) * 2
         if not hasattr(self.evaluator, "expected_cpu_s"):
             return None
         rng, seconds = np.random.default_rng(self.seed), np.zeros(2)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from jobflow_chromo.jobs.evaluation import derived, requirements
+from jobflow_chromo.jobs.evaluation import derived, judged, requirements
 from jobflow_chromo.learn.earlier import as_records
 from jobflow_chromo.learn.forecast import Forecast, locate
 from jobflow_chromo.learn.labels import require_offered
@@ -22,17 +22,20 @@ from jobflow_chromo.learn.selection import (
 from jobflow_chromo.learn.surrogates import GPSurrogate
 from jobflow_chromo.schemas.campaign import Campaign, Generation, Record
 from jobflow_chromo.schemas.errors import InputError
-from jobflow_chromo.schemas.protocols import Space
+from jobflow_chromo.schemas.protocols import LearningSpace, Space
 
 if TYPE_CHECKING:
     from jobflow_chromo.flows.campaign import CampaignMaker
+    from jobflow_chromo.jobs.ledger import Ledger
 
 
 class Planner:
     """Plans a campaign's next generation from those that it has had, and their records."""
 
-    def __init__(self, maker: CampaignMaker, campaign: Campaign | None = None) -> None:
-        self._maker, self._stages = maker, maker.all_stages
+    def __init__(
+        self, maker: CampaignMaker, campaign: Campaign | None = None, ledger: Ledger | None = None
+    ) -> None:
+        self._maker, self._stages, self._ledger = maker, maker.all_stages, ledger
         self._generations = campaign.generations if campaign else []
         self._records = campaign.records if campaign else []
         self._previews = campaign.previews if campaign else []
@@ -42,7 +45,7 @@ class Planner:
 
     def next_generation(self) -> Generation | str:
         """Pick in the first stage that isn't over; or say which rule ends the campaign, if any."""
-        return self._next(self._pick)
+        return self._next(self._invent if self._maker.invents else self._pick)
 
     def shortlist(self) -> Generation | None:
         """Choose the candidates to preview for the next generation, if any are."""
@@ -84,6 +87,25 @@ class Planner:
             expected_s = 3600 * hours[1] / maker.header().planned
         count = maker.batch if self._generations else maker.initial
         return maker.stop.affordable(count, self._records, expected_s)
+
+    def _invent(self, place: int, count: int, fresh: bool) -> Generation:
+        """Teach the space all generations since its stored state, and sample it."""
+        maker, number = self._maker, len(self._generations)
+        space = cast("LearningSpace", maker.space)
+
+        def seed(*step: int) -> int:
+            return int(np.random.SeedSequence([maker.seed, *step]).generate_state(1)[0])
+
+        stored, state = self._ledger.checkpoint() if self._ledger else (0, None)
+        if stored > number:  # Another acquisition has overtaken this one.
+            return Generation(number=number, picks=[])
+        for lesson in range(stored + 1, number + 1) if maker.surrogate else ():
+            before = [record for record in self._records if record.generation < lesson]
+            state = space.update(state, before, seed(lesson, 1))
+            if self._ledger:
+                self._ledger.set_checkpoint(lesson, state)
+        picks, statistics = space.draw(state, count, self._records, seed(number))
+        return Generation(number=number, picks=picks, statistics=statistics)
 
     def _pick(self, place: int, count: int, fresh: bool) -> Generation:
         """Pick among the previewed candidates, if this generation has some and they are enough."""
@@ -164,6 +186,8 @@ class Planner:
 
     def predict(self, smiles: Sequence[str]) -> list[dict[str, Any]]:
         """Return a row for each SMILES: see `CampaignMaker.predict`."""
+        if self._maker.invents:
+            return self._measure(smiles)
         forecast = self.forecast()
         if not forecast.properties:
             raise InputError("there are too few results to fit a model to")
@@ -178,4 +202,15 @@ class Planner:
             chunk, features = zip(*known[start : start + 4096], strict=True)
             for row, columns in zip(chunk, forecast.described(np.array(features)), strict=True):
                 row |= derived(self._maker.objective, columns) | columns
+        return rows
+
+    def _measure(self, smiles: Sequence[str]) -> list[dict[str, Any]]:
+        """Ask the evaluator, since no surrogate is fitted to a space that invents."""
+        evaluator, objective = self._maker.evaluator, self._maker.objective
+        if not hasattr(evaluator, "measure"):
+            raise InputError("this campaign has no model to ask")
+        rows = []
+        for one, outcome in zip(smiles, evaluator.measure(smiles), strict=True):
+            outcome, hit = judged(outcome, evaluator, objective)
+            rows.append({"smiles": one, "reason": outcome.reason, "hit": hit} | outcome.properties)
         return rows

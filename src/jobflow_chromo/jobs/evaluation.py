@@ -64,11 +64,13 @@ class EvaluationMaker(Maker):
         ledger = Ledger(CURRENT_JOB.store, self.campaign_id)  # The inner jobs reset CURRENT_JOB.
         if ledger.turn().token != self.turn:
             return {}
-        for record in map(Record.model_validate, records):
-            if not ledger.has_outcome(record.pick.id, record.evaluation is not None):
-                outcome = self._outcome(ledger, record)
-                stop_if_interrupted()  # Others' code may have turned that into a failure.
-                self._keep(ledger, record, outcome)
+        given = list(map(Record.model_validate, records))
+        left = [r for r in given if not ledger.has_outcome(r.pick.id, r.evaluation is not None)]
+        at_once = self._measured(given) if left else {}
+        for record in left:
+            outcome = at_once.get(record.pick.id) or self._outcome(ledger, record)
+            stop_if_interrupted()  # Others' code may have turned that into a failure.
+            self._keep(ledger, record, outcome)
         return {self.name: sum(record["evaluation"] is None for record in records)}
 
     @job(config=campaign_job(EVALUATION, resolve_references=True))
@@ -78,12 +80,22 @@ class EvaluationMaker(Maker):
         if ledger.turn().token == self.turn:
             self._keep(ledger, Record(**record), _as_evaluation(outcome))
 
+    def _measured(self, records: Sequence[Record]) -> dict[str, Evaluation]:
+        """Evaluate the pending records together, if the evaluator can."""
+        picks = [record.pick for record in records if record.evaluation is None]
+        if not (picks and hasattr(self.evaluator, "measure")):
+            return {}
+        outcomes = self.evaluator.measure([pick.smiles for pick in picks])
+        return {pick.id: outcome for pick, outcome in zip(picks, outcomes, strict=True)}
+
     def _keep(self, ledger: Ledger, record: Record, outcome: Evaluation) -> None:
         if ledger.has_outcome(record.pick.id, record.evaluation is not None):
             return
         if record.evaluation is not None:
             ledger.add_follow_up(record.pick.id, outcome)
         else:
+            known = record.pick.properties | outcome.properties
+            outcome = outcome.model_copy(update={"properties": known})
             ledger.add_evaluation(record.pick.id, *judged(outcome, self.evaluator, self.objective))
 
     def _unpacked(self, record: Record) -> Flow:

@@ -8,6 +8,7 @@ from uuid import uuid4
 
 from jobflow import JobStore
 
+from jobflow_chromo.jobs.blobs import Blob
 from jobflow_chromo.schemas.campaign import (
     FORMAT_VERSION,
     Campaign,
@@ -21,7 +22,7 @@ from jobflow_chromo.schemas.campaign import (
 from jobflow_chromo.schemas.errors import InputError, require_known_format
 from jobflow_chromo.schemas.records import Evaluation
 
-_PREVIEWS = "/previews"
+_PREVIEWS, _STATE = "/previews", "space"
 _NAMES_A_QUERY = 10_000
 
 
@@ -130,6 +131,15 @@ class Ledger:
         """Store it."""
         self._write(f"geometry/{smiles}", molecule)
 
+    def checkpoint(self) -> tuple[int, bytes | None]:
+        """Return the last generation for which a learning space's state is stored, and that."""
+        number, _, state = (Blob(self.store, self.prefix + _STATE).read() or b"0").partition(b" ")
+        return int(number), state or None
+
+    def set_checkpoint(self, number: int, state: bytes) -> None:
+        """Store them, in place of the earlier ones."""
+        Blob(self.store, self.prefix + _STATE).write(b"%d %b" % (number, state))
+
     def campaign(self, remember: bool = False) -> Campaign:
         """Return everything.
 
@@ -174,7 +184,7 @@ class Ledger:
                 found.append(Generation(**document))
 
     def _followed_up(self, records: list[Record]) -> list[Record]:
-        places = {_step(r.pick.id, True): place for place, r in enumerate(records) if r.lead}
+        places = {_step(r.pick.id, True): place for place, r in enumerate(records) if r.hit}
         for name, document in self._read(list(places)).items():
             records[places[name]] = Record(**dict(records[places[name]]) | document)
         return records

@@ -1,8 +1,6 @@
 """What is computed of each molecule of a long list: in parallel, once, and kept on disk."""
 
 import hashlib
-import os
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from importlib.resources import files
@@ -14,6 +12,8 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 from rdkit import rdBase
+
+from jobflow_chromo.readers.atomic import replacing
 
 Compute = Callable[[Sequence[str]], NDArray[Any]]
 
@@ -82,8 +82,5 @@ def _version() -> str:
 def _write(compute: Compute, texts: Sequence[str], path: Path) -> None:
     rows = compute(texts)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
+    with replacing(path) as file:
         np.savez_compressed(file, rows=rows)
-        file.flush()
-        os.fsync(file.fileno())
-    Path(file.name).replace(path)

@@ -14,6 +14,7 @@ from torch.nn import functional
 from jobflow_chromo.chem.dyes import ATOM_SIZE, DESCRIPTOR_NAMES, Dyes, Floats
 from jobflow_chromo.chem.ppp import ATOM_SIZE as ORBITAL_SIZE
 from jobflow_chromo.chem.solvents import SOLVENT_NAMES
+from jobflow_chromo.learn.muon import Muon
 
 Indices = NDArray[np.int64]
 
@@ -179,49 +180,18 @@ class DyeNetwork(nn.Module):
         wanted = self.standardized("measured", torch.from_numpy(targets))
 
         steps = math.ceil((len(measured) + extra) / _DYES_A_STEP)
-        optimizer = _Optimizer(self, epochs * steps)
+        optimizer = Muon(self, [self.layers, self.whole, self.head[0]])
         self.train()
-        for _ in range(epochs):
+        for epoch in range(epochs):
             order = rng.permutation(np.append(measured, rng.choice(others, extra, replace=False)))
-            for dyes in map(np.sort, np.array_split(order, steps)):
+            for step, dyes in enumerate(map(np.sort, np.array_split(order, steps))):
                 places = np.flatnonzero(np.isin(examples.dye[rows], dyes, kind="table"))
                 found, side = self(batch := examples.batch(dyes, rows[places]))
                 loss = _error(found, wanted[torch.from_numpy(places)]) * len(measured) / len(rows)
                 loss += _COMPUTED_WEIGHT * _error(
                     side, self.standardized("computed", batch.computed)
                 )
-                optimizer.step(loss / _DYES_A_STEP)
-
-
-class _Optimizer:
-    """Muon (Jordan et al., 2024) on hidden matrices, AdamW on the rest; a rise, then a linear fall.
-
-    PyTorch's own Muon works in bfloat16, which takes nine times as long on a processor with AVX2.
-    """
-
-    def __init__(self, network: DyeNetwork, steps: int) -> None:
-        parts = network.layers, network.whole, network.head[0]
-        inner = [one for part in parts for one in part.parameters()]
-        self._matrices = [one for one in inner if one.ndim == 2]
-        self._momenta = [torch.zeros_like(one) for one in self._matrices]
-        rest = [p for p in network.parameters() if all(p is not one for one in self._matrices)]
-        self._adam, self._network = torch.optim.AdamW(rest, fused=True), network
-        self._rates = iter(np.interp(np.arange(steps) / steps, [0, 0.04, 1], [0.05, 1, 0.01]))
-
-    def step(self, loss: Tensor) -> None:
-        self._network.zero_grad()
-        loss.backward()
-        self._adam.param_groups[0]["lr"] = 3e-3 * (rate := float(next(self._rates)))
-        self._adam.step()
-        with torch.no_grad():
-            for matrix, momentum in zip(self._matrices, self._momenta, strict=True):
-                assert matrix.grad is not None
-                update = matrix.grad.lerp(momentum.lerp_(matrix.grad, 0.05), 0.95)
-                update /= update.norm() + 1e-9
-                for _ in range(5):  # Newton–Schulz steps towards the nearest orthogonal matrix.
-                    gram = update @ update.T
-                    update = 3.4445 * update + (2.0315 * gram @ gram - 4.775 * gram) @ update
-                matrix.mul_(1 - 5e-4 * rate).sub_(update, alpha=0.012 * rate)
+                optimizer.step(loss / _DYES_A_STEP, (epoch + step / steps) / epochs)
 
 
 def _block(inputs: int, width: int, outputs: int, dropout: float = 0.0) -> nn.Sequential:

@@ -33,9 +33,7 @@ def read_results(
     check
         Raises `InputError` for a SMILES that can't be a candidate.
     """
-    table = read_table(path)
-    if len(table.rows) > MAX_EARLIER:
-        raise InputError(f"{path}: more than the limit of {MAX_EARLIER:,} earlier results")
+    table = read_table(path, max_rows=MAX_EARLIER)
     columns = {name: table.numbers(name) for name in numbers if name in table}
     if all(value is None for column in columns.values() for value in column):
         raise InputError(f"{path}: no number in a column named {' or '.join(numbers)}")

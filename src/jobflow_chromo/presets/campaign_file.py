@@ -17,7 +17,7 @@ from jobflow_chromo.schemas.errors import InputError
 if TYPE_CHECKING:
     from jobflow_chromo.flows.campaign import CampaignMaker
 
-PRESETS = ("chromophore", "hole-transport")
+PRESETS = ("chromophore", "hole-transport", "emitter")
 """Each has a module here with a ``File`` class, and a commented file to start from."""
 
 
@@ -59,6 +59,11 @@ class CampaignFile(Section):
     pack: int | None = None
     candidate_hours: float | None = None
 
+    def loop(self) -> dict[str, Any]:
+        """Return those of the keys that `CampaignMaker` takes as they are."""
+        names = set(CampaignFile.model_fields) - {"preset", "strategy", "stop"}
+        return self.model_dump(include=names, exclude_none=True)
+
     @abstractmethod
     def parts(self, folder: Path) -> dict[str, Any]:
         """Return the preset's arguments to `CampaignMaker`. Paths are relative to `folder`."""
@@ -77,8 +82,7 @@ def read_campaign(path: Path | str) -> CampaignMaker:
         from jobflow_chromo.flows.campaign import CampaignMaker
         from jobflow_chromo.learn.course import Stop
 
-        loop = set(CampaignFile.model_fields) - {"preset", "strategy", "stop"}
-        arguments = file.parts(path.parent) | file.model_dump(include=loop, exclude_none=True)
+        arguments = file.parts(path.parent) | file.loop()
         if file.strategy == "random":
             arguments["surrogate"] = None
         return CampaignMaker(**arguments, stop=Stop(**file.stop.model_dump()))

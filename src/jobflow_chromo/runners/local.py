@@ -49,7 +49,7 @@ def run_campaign(
     progress
         Whether to show a bar on standard error.
     """
-    workers, share = _share_machine(workers)
+    workers, share = share_machine(workers)
     maker = replace(maker, campaign_id=CAMPAIGN_ID, pack=max(maker.pack, 1))
     bar = _bar(progress)
     with locked(folder, create=True) as path:
@@ -67,14 +67,15 @@ def run_campaign(
 
             with bar:
                 _run_all(_jobs(maker.make()), path, workers, share, advance)
-            return ledger.campaign()
+                bar.update(task, total=len((campaign := ledger.campaign()).records))
+            return campaign
 
 
 def run_flow(flow: Flow, folder: Path, workers: int | None = None, progress: bool = True) -> None:
     """Run any Flow's jobs side by side, on the embedded store of a folder that is `locked`."""
     with _bar(progress) as bar:
         task = bar.add_task(flow.name, total=len(flow.jobs))
-        _run_all(_jobs(flow), folder, *_share_machine(workers), lambda _: bar.advance(task))
+        _run_all(_jobs(flow), folder, *share_machine(workers), lambda _: bar.advance(task))
 
 
 def _bar(shown: bool) -> Progress:
@@ -82,7 +83,7 @@ def _bar(shown: bool) -> Progress:
     return Progress(*columns, console=Console(stderr=True), disable=not shown)
 
 
-def _share_machine(workers: int | None) -> tuple[int, dict[str, str]]:
+def share_machine(workers: int | None) -> tuple[int, dict[str, str]]:
     """Decide the number of workers, and each one's settings where the user has left them open."""
     settings = Settings()
     given = settings.model_fields_set

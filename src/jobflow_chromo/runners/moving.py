@@ -12,10 +12,13 @@ _AT_ONCE = 500
 
 
 def copy_campaign(source: Ledger, target: Ledger) -> None:
-    """Copy its documents, its calculations, and the states of those that are unfinished."""
+    """Copy its documents, its calculations, and the states of its space and unfinished work."""
     own = {"uuid": {"$regex": f"^{re.escape(source.prefix)}"}}
     names = sorted({document["uuid"] for document in source.store.docs_store.query(own, ["uuid"])})
     target.store.ensure_index("uuid")
+    generation, state = source.checkpoint()
+    if state:
+        target.set_checkpoint(generation, state)
     for some in batched(names, _AT_ONCE, strict=False):
         documents = _read(source, list(some))
         logs = [one["output"] for one in documents if "archive" in one["output"]]

@@ -66,6 +66,9 @@ class Pick(Candidate):
 
     log_score: float | None = Field(None, description="Its value of the acquisition function.")
     predicted: dict[str, tuple[float, float]] = Field({}, description="Mean and spread.")
+    properties: dict[str, bool | int | float] = Field(
+        {}, description="What its space knows of it. They join its evaluation's."
+    )
 
 
 class Generation(BaseModel):
@@ -101,8 +104,9 @@ class Record(BaseModel):
 
     @property
     def lead(self) -> bool:
-        """Whether it is a hit that DFT confirmed."""
-        return self.hit and self.evaluation is not None and self.evaluation.confirmed
+        """Whether it is a hit that DFT confirmed, in its evaluation or in its follow-up."""
+        steps = filter(None, (self.evaluation, self.follow_up))
+        return self.hit and any(step.confirmed for step in steps)
 
 
 class Campaign(BaseModel):

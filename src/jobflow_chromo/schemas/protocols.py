@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
     from torch import Tensor
 
-    from jobflow_chromo.schemas.campaign import Bounds
+    from jobflow_chromo.schemas.campaign import Bounds, Pick, Record
     from jobflow_chromo.schemas.records import Candidate
 
     Properties = Mapping[str, bool | int | float | None]
@@ -46,6 +46,23 @@ class Space(Protocol):
         """Describe members, shaped candidate × feature."""
 
 
+@runtime_checkable
+class LearningSpace(Protocol):
+    """A space that invents its members, all of which are then evaluated.
+
+    Its state is bytes, which the store keeps; None before it has learnt anything. The same
+    arguments must give the same results, so that a state that is lost can be made again.
+    """
+
+    def update(self, state: bytes | None, records: Sequence[Record], seed: int) -> bytes:
+        """Return the state that has learnt from all records so far."""
+
+    def draw(
+        self, state: bytes | None, count: int, records: Sequence[Record], seed: int
+    ) -> tuple[list[Pick], dict[str, float]]:
+        """Take that many samples. Return those that have no record, and statistics of all."""
+
+
 class Evaluator(Protocol):
     """What measures a candidate.
 
@@ -53,6 +70,8 @@ class Evaluator(Protocol):
 
     - ``requirements``, the names of true-or-false properties that must be true of a hit;
     - ``follow_up(evaluation)``, which makes a Flow to run on each of the best leads;
+    - ``can_confirm(evaluation)``, which says whether a hit that is no lead gets a follow-up too;
+    - ``measure(smiles)``, which gives a list's evaluations at once, as its Flows would;
     - ``with_limits(limits)``, a copy that screens out a candidate with a property outside its
       range, and ``proxies``, the cheap properties that foretell the others;
     - ``expected_cpu_s(smiles)``, the least and the most that a candidate should cost.

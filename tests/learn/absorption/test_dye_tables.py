@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from jobflow_chromo import InputError, download_absorption_data, read_computed, read_measured
-from jobflow_chromo.learn.absorption import public_data
+from jobflow_chromo.learn import public_data
 
 
 def test_wavelengths_and_energies_give_the_same_peaks():

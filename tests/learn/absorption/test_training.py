@@ -18,9 +18,9 @@ from jobflow_chromo import (
     read_measured,
     stored_model,
 )
-from jobflow_chromo.learn.absorption.archive import from_bytes, to_bytes
 from jobflow_chromo.learn.absorption.feature_selection import select_features
 from jobflow_chromo.learn.absorption.training_set import TrainingSet
+from jobflow_chromo.learn.archive import from_bytes, to_bytes
 
 SMALL = {"networks": 1, "width": 24, "depth": 2, "epochs": 40, "rounds": 400}
 

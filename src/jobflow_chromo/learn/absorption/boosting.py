@@ -8,7 +8,7 @@ import lightgbm
 import numpy as np
 from numpy.typing import NDArray
 
-from jobflow_chromo.learn.absorption.archive import Part
+from jobflow_chromo.learn.archive import Part
 
 _ONLY_FOR_TRAINING = re.compile(
     r"^(tree_sizes|split_gain|leaf_weight|leaf_count|internal_\w+)=.*\n", re.M

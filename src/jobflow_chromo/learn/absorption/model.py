@@ -1,11 +1,9 @@
 """A trained absorption model: its file, and its predictions with their intervals."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from functools import cached_property, lru_cache
-from importlib.resources import files
+from functools import cached_property
 from itertools import batched
 from pathlib import Path
 from typing import Any
@@ -18,49 +16,36 @@ from threadpoolctl import threadpool_limits
 from jobflow_chromo.chem.dyes import Dyes, Floats, describe_dyes
 from jobflow_chromo.chem.organic import canonical
 from jobflow_chromo.chem.solvents import describe_solvent, solvent_smiles
-from jobflow_chromo.learn.absorption.archive import Part, from_bytes
 from jobflow_chromo.learn.absorption.paper import Paper
 from jobflow_chromo.learn.absorption.recipe import Recipe
 from jobflow_chromo.learn.absorption.stack import Stack
 from jobflow_chromo.learn.absorption.tables import EV_NM, Peak
 from jobflow_chromo.learn.absorption.training_set import TrainingSet
+from jobflow_chromo.learn.archive import Part
+from jobflow_chromo.learn.similarity import UNLIKE, tanimoto
+from jobflow_chromo.learn.stored_model import FORMAT_VERSION, StoredModel, keys_of
 from jobflow_chromo.learn.threads import in_threads
-from jobflow_chromo.readers.text import read_bytes
-from jobflow_chromo.schemas.errors import InputError, require_known_format
-
-FORMAT_VERSION = 1
-"""Of a model's file, and of the features that it was trained on."""
+from jobflow_chromo.schemas.errors import InputError
 
 RECIPES: dict[str, type[Recipe]] = {"default": Stack, "paper": Paper}
-PACKAGED = Path(str(files(__package__) / "packaged.zip"))
 COVERAGE = 0.9
 
 _ROWS_AT_ONCE = 512
 _NEAREST = 3
-_UNLIKE = 0.4
-"""The similarity below which a dye counts as unlike all that were learnt."""
 _RARE = 20
 _NONMETALS = {2, 5, 6, 7, 8, 9, 10, 14, 15, 16, 17, 18, 33, 34, 35, 36, 52, 53, 54}
 _SPECTATORS = {1, 3, 11, 19}
 _ENOUGH_FOR_A_LAW = 300
 
 
-class AbsorptionModel:
-    """Predicts the absorption maximum of a dye in a solvent. `load_model` gives one.
+class AbsorptionModel(StoredModel):
+    """Predicts the absorption maximum of a dye in a solvent. `load_model` gives one."""
 
-    Attributes
-    ----------
-    card
-        What it was trained on and how, and its error on rows that its members had not seen.
-    digest
-        Of its file.
-    """
+    kind = "an absorption model"
+    packaged = Path(__file__).with_name("packaged.zip")
 
-    def __init__(self, content: bytes) -> None:
-        parts, self.digest = from_bytes(content), hashlib.sha256(content).hexdigest()[:32]
-        self.card: dict[str, Any] = parts["model"]["card"]
-        require_known_format(self.card["format_version"], FORMAT_VERSION, "it")
-        self._own, self._more = parts["model"], dict[tuple[str, int], float]()
+    def _open(self, parts: dict[str, Part]) -> None:
+        self._more = dict[tuple[str, int], float]()
         self._predict = RECIPES[self.card["strategy"]](**self.card["settings"]).predictor(parts)
 
     @property
@@ -105,7 +90,7 @@ class AbsorptionModel:
         described = np.array([describe_solvent(one) for one in solvents])
         examples = Examples(dyes, self._computed(names), dye, described)
         energy, discord = self._predict(names, examples, solvents)
-        similarity = _tanimoto(dyes.fingerprints > 0, self._fingerprints)
+        similarity = tanimoto(dyes.fingerprints > 0, self._fingerprints)
         nearest = np.argpartition(-similarity, range(_NEAREST), axis=1)[:, :_NEAREST]
         likeness = np.take_along_axis(similarity, nearest, axis=1)
         reach = _covariates(likeness[dye, 0], discord) @ self._own["reach"]
@@ -127,7 +112,7 @@ class AbsorptionModel:
         return np.unpackbits(self._own["fingerprints"], axis=1).astype(np.float32)
 
     def _computed(self, smiles: list[str]) -> Floats:
-        keys, wanted = self._own["computed_keys"], _keys(smiles)
+        keys, wanted = self._own["computed_keys"], keys_of(smiles)
         places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
         found = np.where((keys[places] == wanted)[:, None], self._own["computed"][places], np.nan)
         for row, table in np.ndindex(found.shape if self._more else (0, 0)):
@@ -142,30 +127,12 @@ class AbsorptionModel:
             "it holds an element that few training dyes do": rare & _NONMETALS,
             "it is a salt or a mixture": "." in smiles,
             "it has no π system": not dyes.descriptors[place].any(),
-            "it is unlike any training dye": similarity < _UNLIKE,
+            "it is unlike any training dye": similarity < UNLIKE,
         }
         return [remark for remark, applies in checks.items() if applies]
 
 
-def load_model(path: Path | str | None = None) -> AbsorptionModel:
-    """Read a model's file; by default that of the packaged one."""
-    content = read_bytes(path := Path(path or PACKAGED), max_mb=1000)
-    try:
-        return AbsorptionModel(content)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except ImportError, MemoryError:
-        raise
-    except Exception:  # Each of zipfile, NumPy, PyTorch and LightGBM has errors of its own.
-        raise InputError(f"{path}: not an absorption model, or a damaged one") from None
-
-
-@lru_cache(maxsize=2)
-def shared_model(path: str | None, digest: str = "") -> AbsorptionModel:
-    """Read a model once in each process. With a `digest`, refuse one that no longer has that."""
-    if digest not in ("", (model := load_model(path)).digest):
-        raise InputError(f"{path or 'the packaged model'}: it has changed since the campaign began")
-    return model
+load_model = AbsorptionModel.load
 
 
 def assemble(recipe: Recipe, data: TrainingSet, parts: Mapping[str, Part]) -> dict[str, Part]:
@@ -178,11 +145,11 @@ def assemble(recipe: Recipe, data: TrainingSet, parts: Mapping[str, Part]) -> di
         seen, unseen = data.split(fold)
         others = np.float32(bits[np.unique(data.dye[seen])])
         for some in np.array_split(unseen, 1 + len(unseen) // _ROWS_AT_ONCE):
-            similarity[some] = _tanimoto(bits[data.dye[some]], others).max(axis=1)
+            similarity[some] = tanimoto(bits[data.dye[some]], others).max(axis=1)
     errors = abs(last["_energy"] - data.energy[rows])
     errors_nm = abs(EV_NM / np.exp(last["_energy"]) - EV_NM / np.exp(data.energy[rows]))
     elements = Counter(z for one in data.dyes[:measured] for z in _elements(one))
-    order = np.argsort(keys := _keys(data.dyes))
+    order = np.argsort(keys := keys_of(data.dyes))
     mean_energy = np.bincount(data.dye, data.energy) / np.bincount(data.dye)
     own = {
         "card": {
@@ -227,18 +194,6 @@ def _covariates(similarity: NDArray[Any], discord: NDArray[Any]) -> Floats:
     return np.column_stack([np.ones(len(discord)), 1 - similarity, discord])
 
 
-def _tanimoto(bits: NDArray[np.bool_], others: Floats) -> Floats:
-    shared = np.float32(bits) @ others.T
-    either = bits.sum(axis=1, dtype=np.float32)[:, None] + others @ np.ones_like(others[0])
-    either -= shared
-    return np.divide(shared, either, out=shared)
-
-
 def _elements(smiles: str) -> set[int]:
     mol = Chem.MolFromSmiles(smiles, sanitize=False)
     return {mol.GetAtomWithIdx(place).GetAtomicNum() for place in range(mol.GetNumAtoms())}
-
-
-def _keys(smiles: Sequence[str]) -> NDArray[np.uint64]:
-    digests = (hashlib.blake2b(one.encode(), digest_size=8).digest() for one in smiles)
-    return np.frombuffer(b"".join(digests), "<u8")

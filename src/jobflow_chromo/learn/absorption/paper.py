@@ -12,9 +12,10 @@ import numpy as np
 from jobflow_chromo.chem.dyes import Floats
 from jobflow_chromo.chem.jung_features import descriptor_names, descriptors, smiles_matrix
 from jobflow_chromo.chem.solvents import SOLVENT_NAMES, describe_solvent
-from jobflow_chromo.learn.absorption.archive import Part
 from jobflow_chromo.learn.absorption.recipe import Guesses, Predict, Recipe
 from jobflow_chromo.learn.absorption.training_set import TrainingSet
+from jobflow_chromo.learn.archive import Part
+from jobflow_chromo.learn.stored_model import weights_of, with_weights
 
 if TYPE_CHECKING:
     from jobflow_chromo.learn.dye_network import Examples
@@ -98,7 +99,7 @@ class Paper(Recipe):
         network = SmilesNetwork(self.filters)
         seen, unseen = ((matrices[rows], energy_ev[rows]) for rows in (~is_held, is_held))
         network.fit(seen, unseen, self.epochs)
-        return {name: one.contiguous().numpy() for name, one in network.state_dict().items()}
+        return weights_of(network)
 
     def _select(self, data: TrainingSet, table: Any, which: int, threads: int) -> Part:
         from jobflow_chromo.learn.absorption.boosting import as_part, boost
@@ -115,8 +116,6 @@ class Paper(Recipe):
 
     def _joiner(self, parts: Mapping[str, Part]) -> tuple[Callable[..., Floats], list[str]]:
         """Return the function that gives the last trees' features, and those features' names."""
-        import torch
-
         from jobflow_chromo.learn.absorption.boosting import from_part
         from jobflow_chromo.learn.absorption.feature_selection import built
         from jobflow_chromo.learn.absorption.smiles_network import SmilesNetwork
@@ -124,10 +123,8 @@ class Paper(Recipe):
         plain = [*descriptor_names(), *(f"solvent: {name}" for name in SOLVENT_NAMES)]
         members, names = [], []
         for table in range(sum(name.startswith("network") for name in parts)):
-            network, selection = SmilesNetwork(self.filters), parts[f"selection {table}"]
-            network.load_state_dict(
-                {k: torch.tensor(v) for k, v in parts[f"network {table}"].items()}
-            )
+            network = with_weights(SmilesNetwork(self.filters), parts[f"network {table}"])
+            selection = parts[f"selection {table}"]
             members.append(
                 (network, selection["features"], from_part(selection) if table else None)
             )

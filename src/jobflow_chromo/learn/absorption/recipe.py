@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from monty.json import MSONable
-
-from jobflow_chromo.schemas.errors import InputError
+from jobflow_chromo.learn.sizes import Sizes
 
 if TYPE_CHECKING:
     from jobflow_chromo.chem.dyes import Floats
-    from jobflow_chromo.learn.absorption.archive import Part
     from jobflow_chromo.learn.absorption.training_set import TrainingSet
+    from jobflow_chromo.learn.archive import Part
     from jobflow_chromo.learn.dye_network import Examples
 
 
@@ -30,17 +28,12 @@ type Predict = Callable[[list[str], Examples, Sequence[str]], Guesses]
 
 
 @dataclass
-class Recipe(MSONable, ABC):
-    """Steps that each make a part. Its fields are whole numbers, all but ``seed`` above 0.
+class Recipe(Sizes, ABC):
+    """Steps that each make a part.
 
     The last step's part has ``importances``, and the `Guesses` for ``_rows`` that its makers had
     not seen, as ``_energy`` and ``_discord``. Keys that start with ``_`` stay out of the model.
     """
-
-    def __post_init__(self) -> None:
-        for name, value in asdict(self).items():
-            if type(value) is not int or not (name != "seed") <= value <= 100_000:
-                raise InputError(f"{name} is {value!r}, but must be a whole number up to 100,000")
 
     @abstractmethod
     def steps(self, tables: int) -> dict[str, list[str]]:

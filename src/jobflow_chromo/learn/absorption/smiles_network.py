@@ -53,7 +53,8 @@ class SmilesNetwork(nn.Module):
 
     def forward(self, matrices: Tensor) -> tuple[Tensor, Tensor]:
         """Take row × feature × symbol."""
-        deep, (centre, spread) = self.body(matrices[:, None].float()), self.get_buffer("moments")
+        centre, spread = self.get_buffer("moments")
+        deep = self.body(matrices[:, None].to(centre))
         return deep, centre + spread * self.head(deep)[:, 0]
 
     @torch.no_grad()
@@ -63,7 +64,7 @@ class SmilesNetwork(nn.Module):
         found = [
             torch.column_stack(self(some)) for some in torch.from_numpy(matrices).split(_BATCH)
         ]
-        return torch.cat(found).numpy()
+        return torch.cat(found).cpu().numpy()
 
     def fit(
         self,
@@ -71,8 +72,12 @@ class SmilesNetwork(nn.Module):
         unseen: tuple[NDArray[np.int8], Floats],
         epochs: int,
     ) -> None:
-        """Minimise the squared error, and keep the epoch that does best on the unseen rows."""
-        matrices, targets = map(torch.from_numpy, seen)
+        """Minimise the squared error, and keep the epoch that does best on the unseen rows.
+
+        It trains on a GPU if there is one.
+        """
+        self.to(device := "cuda" if torch.cuda.is_available() else "cpu")
+        matrices, targets = (torch.from_numpy(one).to(device) for one in seen)
         self.get_buffer("moments")[:] = torch.stack([targets.mean(), targets.std() + 1e-3])
         steps = math.ceil(len(targets) / _BATCH)
         optimizer = torch.optim.Adam(self.parameters(), fused=True)
@@ -87,7 +92,7 @@ class SmilesNetwork(nn.Module):
                 schedule.step()
             if (error := abs(self.outputs(unseen[0])[:, -1] - unseen[1]).mean()) < least:
                 least, best = float(error), copy.deepcopy(self.state_dict())
-        self.load_state_dict(best)
+        self.cpu().load_state_dict(best)
 
 
 def _convolution(inputs: int, outputs: int, size: int, stride: int) -> list[nn.Module]:

@@ -10,9 +10,10 @@ import numpy as np
 
 from jobflow_chromo.chem.dyes import DESCRIPTOR_NAMES, FINGERPRINT_SIZE, Dyes, Floats
 from jobflow_chromo.chem.solvents import SOLVENT_NAMES
-from jobflow_chromo.learn.absorption.archive import Part
 from jobflow_chromo.learn.absorption.recipe import Guesses, Predict, Recipe
 from jobflow_chromo.learn.absorption.training_set import FOLDS, TrainingSet
+from jobflow_chromo.learn.archive import Part
+from jobflow_chromo.learn.stored_model import weights_of, with_weights
 from jobflow_chromo.schemas.errors import InputError
 
 if TYPE_CHECKING:
@@ -81,11 +82,7 @@ class Stack(Recipe):
             torch.manual_seed(FOLDS * self.seed + int(fold))
             network = self._network(data.computed.shape[1])
             network.fit(examples, seen, data.energy[seen, None], self.epochs)
-            weights = {
-                name: (one.half() if name.endswith("weight") else one).numpy()
-                for name, one in network.state_dict().items()
-            }
-            return weights | {"_guess": network.predict(examples, unseen)[:, 0]}
+            return weights_of(network) | {"_guess": network.predict(examples, unseen)[:, 0]}
 
         from jobflow_chromo.learn.absorption.boosting import as_part, boost
 
@@ -123,15 +120,14 @@ class Stack(Recipe):
 
     def predictor(self, parts: Mapping[str, Part]) -> Predict:
         """Load the networks and the trees."""
-        import torch
-
         from jobflow_chromo.learn.absorption.boosting import from_part
 
         trees, share, networks = from_part(parts["trees"]), parts["blend"]["network_share"], []
         for fold in range(self.networks):
-            weights = {name: torch.tensor(one) for name, one in parts[f"network {fold}"].items()}
-            networks.append(self._network(weights["computed_moments"].shape[1]))
-            networks[-1].load_state_dict(weights)
+            weights = parts[f"network {fold}"]
+            networks.append(
+                with_weights(self._network(weights["computed_moments"].shape[1]), weights)
+            )
 
         def predict(smiles: list[str], examples: Examples, solvents: Sequence[str]) -> Guesses:
             rows = np.arange(len(examples.dye))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -13,7 +12,7 @@ from monty.json import MSONable
 from numpy.typing import NDArray
 
 from jobflow_chromo.chem.solvents import solvent_smiles
-from jobflow_chromo.learn.absorption.model import AbsorptionModel, shared_model
+from jobflow_chromo.learn.absorption.model import AbsorptionModel
 from jobflow_chromo.learn.chunk_cache import ChunkCache, digest_of
 from jobflow_chromo.learn.molecule_space import MoleculeSpace
 from jobflow_chromo.schemas.campaign import INTERVAL_SPREADS
@@ -49,15 +48,12 @@ class ModelInSolvent(MSONable):
 
     def __post_init__(self) -> None:
         self.solvent = solvent_smiles(self.solvent)
-        self.location = self.location and str(Path(self.location).resolve())
-        if not self.digest:
-            shared_model.cache_clear()
-            self.digest = self.model.digest
+        self.location, self.digest = AbsorptionModel.pinned(self.location, self.digest)
 
     @property
     def model(self) -> AbsorptionModel:
         """The model."""
-        return shared_model(self.location, self.digest)
+        return AbsorptionModel.shared(self.location, self.digest)
 
 
 @dataclass

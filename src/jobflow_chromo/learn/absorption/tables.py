@@ -1,7 +1,7 @@
 """Tables of measured and of computed absorption maxima."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -38,9 +38,9 @@ class Peak(NamedTuple):
     energy_ev: float
 
 
-def read_dyes(path: Path | str, with_solvent: bool = True) -> Table:
+def read_dyes(path: Path | str, with_solvent: bool = True, max_rows: int = MAX_ROWS) -> Table:
     """Read a table with a ``smiles`` column, and by default a ``solvent`` one."""
-    return read_table(path, ("smiles", "solvent")[: 1 + with_solvent], _ALIASES)
+    return read_table(path, ("smiles", "solvent")[: 1 + with_solvent], _ALIASES, max_rows)
 
 
 def read_measured(path: Path | str) -> list[Peak]:
@@ -54,28 +54,36 @@ def read_computed(path: Path | str) -> list[Peak]:
 
 
 def _peaks(table: Table, names: dict[str, tuple[str, ...]], with_solvent: bool) -> list[Peak]:
-    if len(table.rows) > MAX_ROWS:
-        raise InputError(f"{table.path}: more than the limit of {MAX_ROWS:,} rows")
-    peaks, left_out = [], []
-    solvents = table.text("solvent")
-    for row, smiles, solvent, value in zip(
-        table.rows, table.text("smiles"), solvents, _energies(table, names), strict=True
-    ):
+    energies = list(_energies(table, names))
+
+    def peak(place: int, smiles: str, solvent: str) -> Peak | None:
+        if isinstance(value := energies[place], str):
+            raise InputError(value)
+        if value is None:
+            return None
+        solvent = solvent_smiles(solvent) if with_solvent else ""
+        return Peak(_canonical(smiles), solvent, value)
+
+    return usable_rows(table, peak)
+
+
+def usable_rows[Found](table: Table, read: Callable[[int, str, str], Found | None]) -> list[Found]:
+    """Gather what a function makes of each row's place, SMILES and solvent; log what it refuses."""
+    found, left_out = [], []
+    cells = zip(table.rows, table.text("smiles"), table.text("solvent"), strict=True)
+    for place, (row, smiles, solvent) in enumerate(cells):
         try:
-            if isinstance(value, str):
-                raise InputError(value)
-            if value is not None:
-                solvent = solvent_smiles(solvent) if with_solvent else ""
-                peaks.append(Peak(_canonical(smiles), solvent, value))
+            if (one := read(place, smiles, solvent)) is not None:
+                found.append(one)
         except InputError as error:
             left_out.append(f"row {row.number}: {error}")
     more = "; …" * (len(left_out) > _MOST_SHOWN)
     reasons = f"{len(left_out)} left out ({'; '.join(left_out[:_MOST_SHOWN])}{more})"
-    if not peaks:
+    if not found:
         raise InputError(f"{table.path}: no usable row{f'; {reasons}' if left_out else ''}")
     if left_out:
         logging.getLogger(__name__).warning("%s: %s", table.path, reasons)
-    return peaks
+    return found
 
 
 def _energies(table: Table, names: dict[str, tuple[str, ...]]) -> Iterator[float | str | None]:
