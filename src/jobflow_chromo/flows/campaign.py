@@ -84,6 +84,7 @@ class CampaignMaker(Maker):
         without the numbers of generations.
     follow_ups
         The most that get the evaluator's follow-up. Raising it adds to a stored campaign.
+        By default the evaluator's ``usual_follow_ups``, or all that the objective finds best.
     """
 
     space: Space | LearningSpace
@@ -110,6 +111,8 @@ class CampaignMaker(Maker):
     def __post_init__(self) -> None:
         if self.invents and (self.stages or self.earlier or self.preview):
             raise InputError("a generator goes without stages, earlier results and previews")
+        if self.follow_ups is None:
+            self.follow_ups = getattr(self.evaluator, "usual_follow_ups", None)
         if (self.follow_ups or 0) < 0:
             raise InputError(f"follow_ups is {self.follow_ups}, but can't be negative")
         for name, (low, high) in (LIMITS | (_SAMPLES if self.invents else {})).items():

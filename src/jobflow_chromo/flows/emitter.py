@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
+from typing import Any, ClassVar
 
 from jobflow import Flow, job
 from pymatgen.core import Molecule
@@ -28,7 +29,7 @@ from jobflow_chromo.schemas.records import Evaluation
 EMISSIVE_STRENGTH = 0.1
 """A molecule emits from its lowest singlet (Kasha's rule), which has to be at least this bright."""
 
-TDDFT_LEVEL = {"functional": "b3lyp", "basis": "6-31g", "states": 3}
+TDDFT_LEVEL: dict[str, Any] = {"functional": "b3lyp", "basis": "6-31g", "states": 3}
 
 _SAMPLE_CPU_S, _FOLLOW_UP_CPU_S = 0.03, 300.0
 
@@ -51,11 +52,13 @@ class EmitterMaker(BulkEvaluator):
         The largest molecule that is followed up.
     """
 
+    usual_follow_ups: ClassVar[int] = 2
+
     solvent: str = "dichloromethane"
     location: str | None = None
     digest: str = ""
     geometry_maker: OptimizeMaker = field(default_factory=lambda: OptimizeMaker(engine="xtb"))
-    tddft_maker: TDDFTMaker = field(default_factory=lambda: TDDFTMaker(**TDDFT_LEVEL))  # type: ignore[arg-type]
+    tddft_maker: TDDFTMaker = field(default_factory=lambda: TDDFTMaker(**TDDFT_LEVEL))
     max_heavy_atoms: int = 35
     name: str = "emitter"
 

@@ -37,7 +37,7 @@ class _Objective(Section):
 
 
 class _FollowUp(Section):
-    count: int = Field(2, ge=0, le=1000)
+    count: int | None = Field(None, ge=0, le=1000)
     max_heavy_atoms: int = Field(35, ge=1)
     geometry: Literal["xtb", "dft"] = "xtb"
     engine: Literal["pyscf", "psi4"] = "pyscf"

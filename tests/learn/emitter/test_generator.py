@@ -68,7 +68,7 @@ def test_sampling_without_replacement_follows_the_model():
 
 
 def test_the_papers_augmentor_takes_hits_of_every_cluster_and_freezes_the_first_layer():
-    families = ["c1ccc2ccccc2c1", "C1CCOCC1", "O=S(=O)(N)C=C"]
+    families = ["c1ccc2ccccc2c1", "CC1OC(CO)C(O)C(O)C1OC(=O)C", "NS(=O)(=O)C#CP(F)[Si](I)(I)B(Br)C"]
     hits = [f"{families[0]}{'C' * n}{tail}" for n in (3, 4, 5) for tail in TAILS]
     hits += [f"{family}{tail}" for family in families[1:] for tail in TAILS[:3]]
     records = [record(plain_dye(one)) for one in hits] + [record("CCCC", hit=False)]
@@ -96,12 +96,12 @@ def test_the_default_augmentor_keeps_to_its_guards():
 
 def test_a_beam_that_cannot_become_valid_gives_way():
     torch.manual_seed(0)
-    network = SmilesLSTM(16, 16, 0)
-    network.fine_tune(["CF=CCCO"] * 9 + ["NCCS"], 120, 0.02)
-    assert Counter(network.sample(50, 0.7)).most_common(1)[0][0] == "CF=CCCO"
+    network = SmilesLSTM(32, 32, 0)
+    network.fine_tune(["CF=NO"] * 9 + ["SP"], 200, 0.02)
+    assert Counter(network.sample(50, 0.7)).most_common(1)[0][0] == "CF=NO"
     drawn = network.sample(5, 1, distinct=True)
-    assert "NCCS" in drawn
-    assert "CF=CCCO" not in drawn
+    assert "SP" in drawn
+    assert "CF=NO" not in drawn
 
 
 def test_training_resumes_from_its_last_epoch(chromo, monkeypatch):

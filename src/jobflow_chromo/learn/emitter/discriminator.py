@@ -62,6 +62,8 @@ class Ensemble(Sizes):
                 raise InputError(f"{name} is known for {count} dyes, but {LEAST_DYES} are needed")
         chunks = batched(names.tolist(), _DYES_AT_ONCE, strict=False)
         targets = values.copy()
+        if np.isnan(values[:, -1]).all():  # The absorption only helps, and may be absent.
+            targets[:, -1] = values[:, -1] = values[:, 0]
         targets[:, _IN_LOGS] = np.log(values[:, _IN_LOGS])
         with Parallel(workers) as run:
             dyes = Dyes.joined(run(map(delayed(describe_dyes), chunks)))
