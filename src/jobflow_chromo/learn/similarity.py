@@ -3,9 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-UNLIKE = 0.4
-"""The similarity below which a molecule counts as unlike all that were learnt."""
-
 
 def tanimoto(bits: NDArray[np.bool_], others: NDArray[np.float32]) -> NDArray[np.float32]:
     """Compare fingerprints with others, given as zeros and ones; the result is one × other."""

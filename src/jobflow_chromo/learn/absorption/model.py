@@ -22,7 +22,7 @@ from jobflow_chromo.learn.absorption.stack import Stack
 from jobflow_chromo.learn.absorption.tables import EV_NM, Peak
 from jobflow_chromo.learn.absorption.training_set import TrainingSet
 from jobflow_chromo.learn.archive import Part
-from jobflow_chromo.learn.similarity import UNLIKE, tanimoto
+from jobflow_chromo.learn.similarity import tanimoto
 from jobflow_chromo.learn.stored_model import FORMAT_VERSION, StoredModel, keys_of
 from jobflow_chromo.learn.threads import in_threads
 from jobflow_chromo.schemas.errors import InputError
@@ -32,6 +32,8 @@ COVERAGE = 0.9
 
 _ROWS_AT_ONCE = 512
 _NEAREST = 3
+_UNLIKE = 0.4
+"""The similarity below which a dye counts as unlike all that were learnt."""
 _RARE = 20
 _NONMETALS = {2, 5, 6, 7, 8, 9, 10, 14, 15, 16, 17, 18, 33, 34, 35, 36, 52, 53, 54}
 _SPECTATORS = {1, 3, 11, 19}
@@ -127,7 +129,7 @@ class AbsorptionModel(StoredModel):
             "it holds an element that few training dyes do": rare & _NONMETALS,
             "it is a salt or a mixture": "." in smiles,
             "it has no π system": not dyes.descriptors[place].any(),
-            "it is unlike any training dye": similarity < UNLIKE,
+            "it is unlike any training dye": similarity < _UNLIKE,
         }
         return [remark for remark, applies in checks.items() if applies]
 

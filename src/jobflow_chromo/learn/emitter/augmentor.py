@@ -92,7 +92,6 @@ class GuidedAugmentor(PaperAugmentor):
     """
 
     epochs: int = 6
-    temperature: float = 0.6
     per_scaffold: int = 4
 
     distinct: ClassVar[bool] = True

@@ -86,6 +86,7 @@ class Ensemble(Sizes):
             "card": card,
             "spreads": _NORMAL_SPREAD * np.nanmean(abs(guess - targets[rows])[:, graded], axis=0),
             "fingerprints": np.packbits(dyes.fingerprints > 0, axis=1),
+            "measured": np.array([np.bincount(dye, np.isfinite(v)) > 0 for v in values.T[graded]]),
         }
         return to_bytes({"model": own} | {f"network {n}": one for n, one in enumerate(weights)})
 
@@ -111,7 +112,7 @@ class Discriminator(StoredModel):
     def _open(self, parts: dict[str, Part]) -> None:
         self._recipe = Ensemble(**self.card["settings"])
         self._weights = [parts[f"network {n}"] for n in range(self._recipe.networks)]
-        self._spreads = self._own["spreads"]
+        self._spreads, self._measured = self._own["spreads"], self._own["measured"]
 
     @cached_property
     def _networks(self) -> list[DyeNetwork]:
@@ -126,7 +127,7 @@ class Discriminator(StoredModel):
 
         It has each property's mean over the members, the ``_least`` and the ``_most`` of them, and
         a ``_spread`` that adds their variance to that of their errors on unseen dyes. Last is the
-        ``similarity`` to the nearest training dye.
+        ``similarity`` to the nearest training dye that has a property measured, for the worst one.
         """
         chunks = batched(zip(smiles, solvents, strict=True), _DYES_AT_ONCE, strict=False)
         with threadpool_limits(1, "blas"):
@@ -144,7 +145,10 @@ class Discriminator(StoredModel):
             columns[name] = mean = values.mean(axis=0)
             columns[f"{name}_spread"] = np.hypot(values.std(axis=0), error * mean**in_logs)
             columns[f"{name}_least"], columns[f"{name}_most"] = np.sort(values, axis=0)[[0, -1]]
-        columns["similarity"] = tanimoto(dyes.fingerprints > 0, self._fingerprints).max(axis=1)
+        alike = tanimoto(dyes.fingerprints > 0, self._fingerprints)
+        columns["similarity"] = np.min(
+            [alike[:, has].max(axis=1) for has in self._measured], axis=0
+        )
         table = np.column_stack(list(columns.values()))
         return [dict(zip(columns, _rounded(row), strict=True)) for row in table]
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from monty.json import MSONable
 
-from jobflow_chromo.learn.similarity import UNLIKE
 from jobflow_chromo.learn.target_window import TargetWindow
 from jobflow_chromo.schemas.campaign import SCORE, Bounds
 from jobflow_chromo.schemas.errors import InputError
@@ -25,7 +24,7 @@ POOR, QUALIFIED, EXCELLENT = range(3)
 MEDIOCRE = "mediocre"
 
 PLAUSIBLE: dict[str, Bounds] = {
-    "similarity": (UNLIKE, None),
+    "similarity": (0.3, None),
     "sa_score": (None, 4.5),
     "heavy_atoms": (None, 60),
     "longest_chain": (None, 12),

@@ -100,11 +100,8 @@ class _Beams:
     """Texts' log probabilities, and those with Gumbel noise, whose best children are kept."""
 
     def __init__(self, count: int) -> None:
-        self._count, self._logs, self._keys = (
-            count,
-            torch.zeros(1).double(),
-            torch.zeros(1).double(),
-        )
+        self._count = count
+        self._logs = self._keys = torch.zeros(1, dtype=torch.double)
 
     def extend(self, logs: Tensor) -> tuple[Tensor, Tensor]:
         """Return the place and the next character of each text that goes on."""
@@ -113,9 +110,8 @@ class _Beams:
         # The children's noise is conditioned on their best having its parent's key.
         best = noisy.amax(dim=1, keepdim=True)
         keys = -torch.logaddexp(-self._keys[:, None], (-(noisy - best).expm1()).log() - noisy)
-        self._keys, places = (
-            keys.flatten().nan_to_num(-torch.inf).topk(min(self._count, int(logs.isfinite().sum())))
-        )
+        count = min(self._count, int(logs.isfinite().sum()))
+        self._keys, places = keys.flatten().nan_to_num(-torch.inf).topk(count)
         self._logs = logs.flatten()[places]
         return places // _ALPHABET, places % _ALPHABET
 
