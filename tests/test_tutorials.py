@@ -1,7 +1,10 @@
+import json
 import re
 import runpy
 import sys
 from pathlib import Path
+
+import pytest
 
 from jobflow_chromo import read_campaign
 
@@ -12,6 +15,35 @@ level: xtb
 space: {ligands: formate.smi, metals: [Co(III)]}
 objective: {gap_ev: [0, 20], r_nd: [0, 1]}
 """
+
+
+def evaluated(cells):
+    return [record.status for record in cells["campaign"].records]
+
+
+NOTEBOOKS = {
+    "1_one_calculation": lambda c: 3.5 < c["document"].excitations[0].energy_ev < 4.5,
+    "2_with_atomate2": lambda c: (
+        (c["document"].project, c["document"].level) == ("argon", "pbe/6-31g")
+        and c["document"].molecule.get_distance(0, 1) == pytest.approx(3.4 * 2 ** (1 / 6), abs=0.01)
+    ),
+    "3_chromophores": lambda c: evaluated(c) == ["ok"] * 3,
+    "4_hole_transport": lambda c: evaluated(c) == ["ok"] * 4 and not c["guess"]["reason"],
+    "5_emitters": lambda c: set(c["best"].generation) == {1},
+    "6_absorption": lambda c: c["shifts"].absorption_nm.is_monotonic_increasing,
+    "7_your_own_parts": lambda c: any(r.hit for r in c["campaign"].records[8:]),
+    "8_cluster": lambda c: evaluated(c) == ["ok"] * 6,
+}
+
+
+@pytest.mark.parametrize("path", sorted(TUTORIALS.glob("*.ipynb")), ids=lambda path: path.stem)
+def test_a_notebook_gives_what_it_says(path, monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(tmp_path)
+    names = {}
+    for cell in json.loads(path.read_text("utf-8"))["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    assert NOTEBOOKS[path.stem](names)
 
 
 def test_the_demo_is_an_xtb_campaign_of_five_generations():
