@@ -78,6 +78,7 @@ def main() -> None:
     parser.add_argument("--split", choices=["scaffold", "random"], default="scaffold")
     parser.add_argument("--strategy", choices=[*RECIPES, "baseline"], default="default")
     parser.add_argument("--measured-only", action="store_true")
+    parser.add_argument("--epochs", type=int)
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
     rdBase.DisableLog("rdApp.warning")
@@ -101,6 +102,7 @@ def main() -> None:
     out = options.dir / f"{options.split}-{options.strategy}-{len(tables)}.zip"
     if not out.exists():
         start, recipe = time.monotonic(), RECIPES[options.strategy]()
+        recipe.epochs = options.epochs or recipe.epochs
         train_absorption(train, out, validation, tables, recipe, options.workers, progress=False)
         print(f"trained in {time.monotonic() - start:.0f} s, {sum(os.times()[:4]):.0f} CPU s")
     model = load_model(out)

@@ -47,7 +47,7 @@ class Paper(Recipe):
         Of boosting, and of Bayesian optimisation after the grid.
     """
 
-    filters: int = 16
+    filters: int = 24
     columns: int = 160
     epochs: int = 20
     candidates: int = 400
