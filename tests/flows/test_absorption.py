@@ -8,7 +8,7 @@ import pytest
 from jobflow import run_locally
 
 from jobflow_chromo import Ledger, load_model, read_campaign
-from jobflow_chromo.learn.absorption.model import PACKAGED
+from jobflow_chromo.learn.absorption.model import AbsorptionModel
 from jobflow_chromo.runners.shipping import pack, unpack
 
 NILE_RED = "CCN(CC)c1ccc2nc3c4ccccc4c(=O)cc-3oc2c1"
@@ -35,7 +35,7 @@ def run(text, store):
 
 
 def test_it_knows_solvatochromism_and_the_vinylene_shift(model):
-    assert PACKAGED.stat().st_size < 15e6
+    assert AbsorptionModel.packaged.stat().st_size < 15e6
     hexane, methanol = (
         row["absorption_nm"] for row in model.predict([NILE_RED] * 2, ["hexane", "CO"])
     )

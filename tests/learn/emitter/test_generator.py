@@ -61,7 +61,7 @@ def test_sampling_without_replacement_follows_the_model():
     network = SmilesLSTM(16, 16, 0)
     network.fine_tune(["C"] * 6 + ["CO"] * 3 + ["N"], 120, 0.02)
     chances = network.log_chances(texts := ["C", "CO", "N"]).sum(dim=0).exp().tolist()
-    draws = [network.sample(2, 1, distinct=True) for _ in range(400)]
+    draws = [network.sample(2, 1, but=[]) for _ in range(400)]
     assert all(first != second for first, second in draws)
     for drawn in ([first for first, _ in draws], network.sample(400, 1)):
         assert [Counter(drawn)[text] / 400 for text in texts] == pytest.approx(chances, abs=0.08)
@@ -94,12 +94,22 @@ def test_the_default_augmentor_keeps_to_its_guards():
     }
 
 
+def test_a_text_that_is_left_out_gives_its_share_to_the_others():
+    torch.manual_seed(0)
+    network = SmilesLSTM(32, 32, 0)
+    network.fine_tune(["CO"] * 12 + ["CN"] + ["S"] * 3, 200, 0.02)
+    second, third = network.log_chances(["CN", "S"]).sum(dim=0).exp().tolist()
+    drawn = Counter(text for _ in range(300) for text in network.sample(1, 1, but=["CO"]))
+    assert not drawn["CO"]
+    assert drawn["S"] / 300 == pytest.approx(third / (second + third), abs=0.08)
+
+
 def test_a_beam_that_cannot_become_valid_gives_way():
     torch.manual_seed(0)
     network = SmilesLSTM(32, 32, 0)
     network.fine_tune(["CF=NO"] * 9 + ["SP"], 200, 0.02)
     assert Counter(network.sample(50, 0.7)).most_common(1)[0][0] == "CF=NO"
-    drawn = network.sample(5, 1, distinct=True)
+    drawn = network.sample(5, 1, but=[])
     assert "SP" in drawn
     assert "CF=NO" not in drawn
 

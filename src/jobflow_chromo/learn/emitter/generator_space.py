@@ -17,6 +17,9 @@ from jobflow_chromo.learn.emitter.generator import Generator
 from jobflow_chromo.learn.stored_model import weights_of
 from jobflow_chromo.schemas.campaign import Pick, Record
 
+_REMEMBERED = 3
+"""Sampling without replacement leaves out so many generations' worth of the latest records."""
+
 
 @dataclass
 class GeneratorSpace(MSONable):
@@ -49,8 +52,10 @@ class GeneratorSpace(MSONable):
         self, state: bytes | None, count: int, records: Sequence[Record], seed: int
     ) -> tuple[list[Pick], dict[str, float]]:
         """Sample that many texts. Return the molecules that have no record, and statistics."""
+        recent = [record.pick.smiles for record in records[-_REMEMBERED * count :]]
         with self._network(state, seed) as network:
-            texts = network.sample(count, self.augmentor.temperature, self.augmentor.distinct)
+            but = recent if self.augmentor.distinct else None
+            texts = network.sample(count, self.augmentor.temperature, but)
         valid = list(filter(None, map(plain_dye, texts)))
         distinct = list(dict.fromkeys(valid))
         novel = Generator.shared(self.location, self.digest).is_novel(distinct)

@@ -1,6 +1,7 @@
 """A language model of SMILES, a character at a time."""
 
 from collections.abc import Iterator, Sequence
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ _ALPHABET = 128  # ASCII, whose 0 starts and ends a text.
 _EMBEDDING = 64
 _TEXTS_A_STEP, _TEXTS_A_FINE_STEP = 128, 32
 _CHECKED_EVERY = 3
+_HASH_BASE, _LAST_HASH = 1_000_003, 2**63 - 1
+_ROUNDING = 1e-3
 _UNLIKELY = -6.0
 """The log probability below which a beam takes no character: such are mostly mistakes."""
 
@@ -31,28 +34,26 @@ class SmilesLSTM(nn.Module):
         self.first, self.second = nn.LSTM(_EMBEDDING, first), nn.LSTM(first, second)
         self.drop, self.out = nn.Dropout(dropout), nn.Linear(second, _ALPHABET)
 
-    def log_chances(self, texts: Sequence[str]) -> Tensor:
+    def log_chances(self, texts: Sequence[str], temperature: float = 1) -> Tensor:
         """Return the log probability of each character and of the end, as place × text."""
-        codes = np.array([f"\0{text}" for text in texts], f"S{max(map(len, texts)) + 2}")
-        symbols = torch.tensor(codes.view(np.uint8).reshape(len(texts), -1).T, dtype=torch.long)
-        symbols = symbols.to(self.out.weight.device)
+        symbols = _symbols(texts).to(self.out.weight.device)
         hidden = self.drop(self.first(self.embed(symbols[:-1]))[0])
         logits = self.out(self.drop(self.second(hidden)[0]))
-        wanted = logits.log_softmax(dim=2).gather(2, symbols[1:, :, None])[..., 0]
+        wanted = (logits / temperature).log_softmax(dim=2).gather(2, symbols[1:, :, None])[..., 0]
         return torch.cat([wanted[:1], wanted[1:] * (symbols[1:-1] > 0)])
 
     @torch.no_grad()
-    def sample(self, count: int, temperature: float, distinct: bool = False) -> list[str]:
+    def sample(self, count: int, temperature: float, but: Sequence[str] | None = None) -> list[str]:
         """Write texts. One that doesn't end is returned empty.
 
-        `distinct` draws them without replacement, by stochastic beam search (Kool et al.,
-        arXiv:1903.06059), with `count` beams. A beam that no ending could make valid is given up
-        for another; a text that has ended is never discarded.
+        Given texts to leave out, even none, it draws without replacement, by stochastic beam search
+        (Kool et al., arXiv:1903.06059) with `count` beams. A beam that no ending could make valid
+        is given up for another; a text that has ended is never discarded.
         """
         self.eval()
-        texts = torch.zeros(1 if distinct else count, 1, dtype=torch.long)
+        beams = None if but is None else _Beams(count, *self._taken(but, temperature))
+        texts = torch.zeros(1 if beams else count, 1, dtype=torch.long)
         going, states = torch.ones(len(texts), dtype=torch.bool), list[Any]([None, None])
-        beams = _Beams(count) if distinct else None
         while going.any() and texts.shape[1] <= LONGEST + 1:
             hidden, states[0] = self.first(self.embed(texts[None, going, -1]), states[0])
             hidden, states[1] = self.second(hidden, states[1])
@@ -71,6 +72,23 @@ class SmilesLSTM(nn.Module):
             texts = torch.column_stack([texts[parents], drawn])
         texts[going] = 0
         return [bytes(text).strip(b"\0").decode() for text in texts.tolist()]
+
+    def _taken(self, texts: Sequence[str], temperature: float) -> tuple[Tensor, Tensor]:
+        """Return the sorted hashes of the texts' beginnings, and each one's texts' probability."""
+        hashes, chances = [torch.tensor([_LAST_HASH])], [torch.zeros(1, dtype=torch.double)]
+        for some in batched(sorted(set(texts), key=len), _TEXTS_A_STEP, strict=False):
+            chance = self.log_chances(some, temperature).double().sum(dim=0).exp()
+            begun, going = (
+                torch.ones(len(some), dtype=torch.long),
+                torch.ones(len(some), dtype=torch.bool),
+            )
+            for symbols in _symbols(some)[1:]:
+                begun = begun * _HASH_BASE + symbols
+                hashes.append(begun[going])
+                chances.append(chance[going])
+                going = symbols > 0
+        distinct, places = torch.cat(hashes).unique(return_inverse=True)
+        return distinct, places.bincount(torch.cat(chances))
 
     def pretrain(self, spelt: Sequence[Sequence[str]], epochs: int, done: int = 0) -> Iterator[int]:
         """Learn molecules, each from its spellings in turn. Yield how many epochs are done."""
@@ -97,23 +115,39 @@ class SmilesLSTM(nn.Module):
 
 
 class _Beams:
-    """Texts' log probabilities, and those with Gumbel noise, whose best children are kept."""
+    """Texts' log probabilities, and those with Gumbel noise, whose best children are kept.
 
-    def __init__(self, count: int) -> None:
-        self._count = count
+    A beginning counts only for the probability that texts which are `taken` leave to it.
+    """
+
+    def __init__(self, count: int, hashes: Tensor, taken: Tensor) -> None:
+        self._count, self._taken_hashes, self._taken = count, hashes, taken
         self._logs = self._keys = torch.zeros(1, dtype=torch.double)
+        self._hashes = torch.ones(1, dtype=torch.long)
 
     def extend(self, logs: Tensor) -> tuple[Tensor, Tensor]:
         """Return the place and the next character of each text that goes on."""
-        logs = self._logs[:, None] + logs.masked_fill(logs < _UNLIKELY, -torch.inf)
-        noisy = logs - torch.empty_like(logs).exponential_().log()
+        parents, drawn = (logs > _UNLIKELY).nonzero(as_tuple=True)
+        logs = self._logs[parents] + logs[parents, drawn]
+        hashes = self._hashes[parents] * _HASH_BASE + drawn
+        places = torch.searchsorted(self._taken_hashes, hashes)
+        left = 1 - self._taken[places] * (self._taken_hashes[places] == hashes) / logs.exp()
+        parents, drawn, logs, hashes, left = (
+            one[left > _ROUNDING] for one in (parents, drawn, logs, hashes, left)
+        )
+        noisy = logs + left.log() - torch.empty_like(logs).exponential_().log()
         # The children's noise is conditioned on their best having its parent's key.
-        best = noisy.amax(dim=1, keepdim=True)
-        keys = -torch.logaddexp(-self._keys[:, None], (-(noisy - best).expm1()).log() - noisy)
-        count = min(self._count, int(logs.isfinite().sum()))
-        self._keys, places = keys.flatten().nan_to_num(-torch.inf).topk(count)
-        self._logs = logs.flatten()[places]
-        return places // _ALPHABET, places % _ALPHABET
+        best = self._keys.scatter_reduce(0, parents, noisy, "amax", include_self=False)[parents]
+        keys = -torch.logaddexp(-self._keys[parents], (-(noisy - best).expm1()).log() - noisy)
+        self._keys, kept = keys.topk(min(self._count, len(keys)))
+        self._logs, self._hashes = logs[kept], hashes[kept]
+        return parents[kept], drawn[kept]
+
+
+def _symbols(texts: Sequence[str]) -> Tensor:
+    """Return place × text, with a 0 before each text and at least one after it."""
+    codes = np.array([f"\0{text}" for text in texts], f"S{max(map(len, texts)) + 2}")
+    return torch.tensor(codes.view(np.uint8).reshape(len(texts), -1).T, dtype=torch.long)
 
 
 def _is_hopeless(begun: list[int]) -> bool:
