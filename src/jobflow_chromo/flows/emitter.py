@@ -31,7 +31,7 @@ EMISSIVE_STRENGTH = 0.1
 
 TDDFT_LEVEL: dict[str, Any] = {"functional": "b3lyp", "basis": "6-31g", "states": 3}
 
-_SAMPLE_CPU_S, _FOLLOW_UP_CPU_S = 0.03, 300.0
+_SAMPLE_CPU_S, _FOLLOW_UP_CPU_S = 0.033, 300.0
 
 
 @dataclass
