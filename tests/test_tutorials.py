@@ -21,6 +21,11 @@ def evaluated(cells):
     return [record.status for record in cells["campaign"].records]
 
 
+def chances(cells, generation):
+    records = cells["campaign"].records
+    return sum(r.properties["desirability"] for r in records if r.generation == generation)
+
+
 NOTEBOOKS = {
     "1_one_calculation": lambda c: 3.5 < c["document"].excitations[0].energy_ev < 4.5,
     "2_with_atomate2": lambda c: (
@@ -29,7 +34,7 @@ NOTEBOOKS = {
     ),
     "3_chromophores": lambda c: evaluated(c) == ["ok"] * 3,
     "4_hole_transport": lambda c: evaluated(c) == ["ok"] * 4 and not c["guess"]["reason"],
-    "5_emitters": lambda c: set(c["best"].generation) == {1},
+    "5_emitters": lambda c: chances(c, 1) > 2 * chances(c, 0),
     "6_absorption": lambda c: c["shifts"].absorption_nm.is_monotonic_increasing,
     "7_your_own_parts": lambda c: any(r.hit for r in c["campaign"].records[8:]),
     "8_cluster": lambda c: evaluated(c) == ["ok"] * 6,
