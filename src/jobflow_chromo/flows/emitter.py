@@ -31,7 +31,7 @@ EMISSIVE_STRENGTH = 0.1
 
 TDDFT_LEVEL: dict[str, Any] = {"functional": "b3lyp", "basis": "6-31g", "states": 3}
 
-_SAMPLE_CPU_S, _FOLLOW_UP_CPU_S = 0.033, 300.0
+_SAMPLE_CPU_S, _FOLLOW_UP_CPU_S = 0.033, 400.0
 
 
 @dataclass
@@ -59,7 +59,7 @@ class EmitterMaker(BulkEvaluator):
     digest: str = ""
     geometry_maker: OptimizeMaker = field(default_factory=lambda: OptimizeMaker(engine="xtb"))
     tddft_maker: TDDFTMaker = field(default_factory=lambda: TDDFTMaker(**TDDFT_LEVEL))
-    max_heavy_atoms: int = 35
+    max_heavy_atoms: int = 30
     name: str = "emitter"
 
     def __post_init__(self) -> None:

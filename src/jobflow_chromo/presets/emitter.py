@@ -38,7 +38,7 @@ class _Objective(Section):
 
 class _FollowUp(Section):
     count: int | None = Field(None, ge=0, le=1000)
-    max_heavy_atoms: int = Field(35, ge=1)
+    max_heavy_atoms: int = Field(30, ge=1)
     geometry: Literal["xtb", "dft"] = "xtb"
     engine: Literal["pyscf", "psi4"] = "pyscf"
     functional: str | None = None

@@ -21,7 +21,7 @@ seed: 0
 
 follow_up:                  # the best new hits are optimised and get TDDFT, at minutes each
   count: 2                  # raise it, and run again, for more
-  max_heavy_atoms: 35
+  max_heavy_atoms: 30
   geometry: xtb             # or dft, at the level below
   functional: b3lyp
   basis: 6-31g
