@@ -99,10 +99,11 @@ def main() -> None:
         kept = peaks.loc[~is_tested, ["dye", "energy_ev"]]
         kept.to_csv(tables[-1], header=["smiles", "computed_ev"], index=False)
         withheld.append([Peak(*row) for row in peaks[is_tested].to_numpy()])
-    out = options.dir / f"{options.split}-{options.strategy}-{len(tables)}.zip"
+    recipe = RECIPES[options.strategy]()
+    recipe.epochs = options.epochs or recipe.epochs
+    out = options.dir / f"{options.split}-{options.strategy}-{len(tables)}-{recipe.epochs}.zip"
     if not out.exists():
-        start, recipe = time.monotonic(), RECIPES[options.strategy]()
-        recipe.epochs = options.epochs or recipe.epochs
+        start = time.monotonic()
         train_absorption(train, out, validation, tables, recipe, options.workers, progress=False)
         print(f"trained in {time.monotonic() - start:.0f} s, {sum(os.times()[:4]):.0f} CPU s")
     model = load_model(out)

@@ -1,6 +1,6 @@
-"""The evaluator and the objective of docs/makers.md, as a module outside the package."""
+"""The evaluator and the objective of the tutorial, as a module outside the package."""
 
-import re
+import json
 from importlib import import_module
 from pathlib import Path
 
@@ -10,14 +10,13 @@ from toy import Chains
 from jobflow_chromo import CampaignMaker, Ledger
 from jobflow_chromo.runners.shipping import pack, unpack
 
-PAGE = Path(__file__).parents[1] / "docs" / "makers.md"
+NOTEBOOK = Path(__file__).parents[1] / "tutorials" / "7_your_own_parts.ipynb"
 
 
 def test_the_documented_parts_travel_and_steer_a_campaign(store, monkeypatch, tmp_path):
-    example = re.search(r"### An evaluator.*?```python\n(.*?)```", PAGE.read_text("utf-8"), re.S)
-    Path("own_parts.py").write_text(example[1], "utf-8")
+    exec("".join(json.loads(NOTEBOOK.read_text("utf-8"))["cells"][1]["source"]))
     monkeypatch.syspath_prepend(tmp_path)
-    own = import_module("own_parts")
+    own = import_module("greasy")
     maker = CampaignMaker(Chains(12), own.LogP(), own.Greasiest(3.3), initial=8, batch=2)
     maker.generations = 1
     run_locally(unpack(pack(maker, store), store).make(), store=store, raise_immediately=True)

@@ -154,8 +154,8 @@ def test_an_interruption_waits_for_an_import_and_is_never_a_failure(store, tmp_p
 def test_a_later_job_starts_from_the_first_ones_geometry(store):
     moved = WATER.copy().translate_sites(vector=[1e-4, 0, 0])
     with CURRENT_STINT.set(Stint(Ledger(store, "c"), "water", False, 1.0)):
-        assert (built_once("O", lambda: WATER).cart_coords == WATER.cart_coords).all()
-        assert (built_once("O", lambda: moved).cart_coords == WATER.cart_coords).all()
+        assert (built_once("O", lambda _: WATER).cart_coords == WATER.cart_coords).all()
+        assert (built_once("O", lambda _: moved).cart_coords == WATER.cart_coords).all()
 
 
 @dataclass

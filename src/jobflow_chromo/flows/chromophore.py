@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
 from jobflow import Flow, Job, Maker, job
@@ -192,7 +191,7 @@ class ChromophoreMaker(ConsensusMaker):
             complex_ = Complex.from_smiles(complex_)
         require_d6(complex_.metal)
         try:
-            return self._flow(built_once(complex_.smiles, partial(build_complex, complex_)))
+            return self._flow(built_once(complex_.smiles, lambda _: build_complex(complex_)))
         except (BuildError, InputError) as error:
             last = self.give_up(f"Building the complex: {error}")
             return Flow([last], last.output, self.name)

@@ -12,7 +12,6 @@ from rdkit import Chem
 from jobflow_chromo.chem.geometry_checks import changed_bonds
 from jobflow_chromo.chem.organic import canonical_or_reason
 from jobflow_chromo.chem.solvents import listed, solvent_smiles
-from jobflow_chromo.chem.structures import embed_smiles
 from jobflow_chromo.flows.bulk import BulkEvaluator
 from jobflow_chromo.flows.follow_up import reported
 from jobflow_chromo.jobs.cache import built_once
@@ -112,7 +111,7 @@ class EmitterMaker(BulkEvaluator):
     def follow_up(self, evaluation: Evaluation) -> Flow:
         """Make the Flow that optimises a molecule and finds its lowest singlets."""
         smiles = evaluation.details["smiles"]
-        built = built_once(smiles, lambda: embed_smiles(smiles))
+        built = built_once(smiles)
         jobs = [] if self.geometry_maker.program.method else [XTBGeometryMaker().make(built)]
         jobs.append(self.geometry_maker.make(jobs[-1].output if jobs else built))
         jobs.append(self.tddft_maker.make(jobs[-1].output))

@@ -17,7 +17,6 @@ from jobflow import Flow, Job, Maker, job
 from pydantic import BaseModel
 
 from jobflow_chromo.chem.organic import canonical
-from jobflow_chromo.chem.structures import embed_smiles
 from jobflow_chromo.jobs.cache import built_once
 from jobflow_chromo.jobs.geometry import PASS_FAILURES_ON
 from jobflow_chromo.learn.table_space import listing
@@ -113,7 +112,7 @@ class MakerEvaluator(Maker):
     def make(self, smiles: str) -> Flow:
         """Make the Flow."""
         takes = next(iter(inspect.signature(self.maker.make).parameters), None)
-        given = smiles if takes == "smiles" else built_once(smiles, lambda: embed_smiles(smiles))
+        given = smiles if takes == "smiles" else built_once(smiles)
         work: Flow | Job = self.maker.make(given)
         last = self.collect(work.output)
         return Flow([work, last], last.output, self.name)

@@ -9,7 +9,6 @@ from rdkit import Chem
 
 from jobflow_chromo.chem.geometry_checks import changed_bonds
 from jobflow_chromo.chem.organic import canonical
-from jobflow_chromo.chem.structures import embed_smiles
 from jobflow_chromo.engines.choice import get_engine
 from jobflow_chromo.flows.charge_transfer import ReorganizationMaker
 from jobflow_chromo.flows.cost import PSI4_FACTOR, count_functions, scaled
@@ -188,4 +187,4 @@ def _build(smiles: str) -> Molecule:
             "A salt or a mixture has no one geometry, and its orbital energies depend on where its "
             "parts lie: list the neutral molecule alone."
         )
-    return built_once(smiles, lambda: embed_smiles(smiles))
+    return built_once(smiles)

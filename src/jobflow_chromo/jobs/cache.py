@@ -11,6 +11,7 @@ from jobflow import JobStore
 from monty.json import jsanitize
 from pymatgen.core import Molecule
 
+from jobflow_chromo.chem.structures import embed_smiles
 from jobflow_chromo.engines.base import Engine
 from jobflow_chromo.engines.execution import run_request
 from jobflow_chromo.jobs.blobs import Blob
@@ -56,15 +57,15 @@ def run_cached(
     return _with_paths(result, folder)
 
 
-def built_once(smiles: str, build: Callable[[], Molecule]) -> Molecule:
+def built_once(smiles: str, build: Callable[[str], Molecule] = embed_smiles) -> Molecule:
     """Build a starting geometry or, in a campaign, recall the one that its first job built.
 
     Another processor builds one that differs in the last digits, which no stored result matches.
     """
     if (stint := CURRENT_STINT.get()) is None:
-        return build()
+        return build(smiles)
     if not (stored := stint.ledger.geometry(smiles)):
-        stint.ledger.add_geometry(smiles, stored := jsanitize(build(), strict=True))
+        stint.ledger.add_geometry(smiles, stored := jsanitize(build(smiles), strict=True))
     return Molecule.from_dict(stored)
 
 

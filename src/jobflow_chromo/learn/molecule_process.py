@@ -13,6 +13,7 @@ from torch import Tensor
 from jobflow_chromo.chem.organic import FINGERPRINT_SIZE, ORBITAL_FEATURES_SIZE
 from jobflow_chromo.learn.fitted_model import FittedModel
 from jobflow_chromo.learn.gaussian_process import evenly, inverse_root, matern
+from jobflow_chromo.learn.similarity import tanimoto
 from jobflow_chromo.schemas.errors import InputError
 from jobflow_chromo.schemas.protocols import Labels
 
@@ -52,14 +53,14 @@ class MoleculeProcesses(FittedModel):
         if not 0 <= features.shape[1] - ORBITAL_FEATURES_SIZE <= _MOST_PREVIEWED:
             raise InputError("a MoleculeSurrogate needs a space with descriptors='orbitals'")
         self._records = _Molecules.of(features[-MOST_RECORDS:])
-        similarity = _tanimoto(self._records.fingerprints, self._records.fingerprints)
+        similarity = tanimoto(self._records.fingerprints, self._records.fingerprints)
         columns = zip(labels.values[-MOST_RECORDS:].T, labels.doubts[-MOST_RECORDS:].T, strict=True)
         self._processes = [_Process(self._records, similarity, *column) for column in columns]
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Predict the mean and spread of a measurement on each candidate, as one member."""
         candidates = _Molecules.of(features)
-        similarity = _tanimoto(candidates.fingerprints, self._records.fingerprints)
+        similarity = tanimoto(candidates.fingerprints, self._records.fingerprints)
         moments = torch.stack([one(candidates, similarity) for one in self._processes], dim=-1)
         return moments[:1], moments[1:]
 
@@ -151,8 +152,3 @@ def _is_log_normal(values: Tensor) -> bool:
     return bool(
         values.min() > 0 and values.log().std().log() + values.log().mean() < values.std().log()
     )
-
-
-def _tanimoto(these: Tensor, those: Tensor) -> Tensor:
-    shared = these @ those.T
-    return shared / (these.square().sum(dim=1, keepdim=True) + those.square().sum(dim=1) - shared)

@@ -1,12 +1,12 @@
-"""How like a model's training molecules others are."""
+"""How alike molecules are."""
 
-import numpy as np
-from numpy.typing import NDArray
+from typing import Any
 
 
-def tanimoto(bits: NDArray[np.bool_], others: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Compare fingerprints with others, given as zeros and ones; the result is one × other."""
-    shared = np.float32(bits) @ others.T
-    either = bits.sum(axis=1, dtype=np.float32)[:, None] + others @ np.ones_like(others[0])
+def tanimoto(these: Any, those: Any) -> Any:
+    """Compare rows of fingerprints, in floating-point arrays or tensors: these × those."""
+    shared = these @ those.T
+    either = (these * these).sum(1)[:, None] + (those * those).sum(1)
     either -= shared
-    return np.divide(shared, either, out=shared)
+    shared /= either
+    return shared

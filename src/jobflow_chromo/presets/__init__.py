@@ -1,1 +1,1 @@
-"""One module a paper: parts and defaults."""
+"""Campaign files: for each paper a module of parts and defaults, and their sections."""

@@ -38,6 +38,10 @@ class Section(BaseModel):
                 raise ValueError(f"{key} can't be true or false")
         return {key: value for key, value in values.items() if value is not None}
 
+    def given(self, *names: str) -> dict[str, Any]:
+        """Return those of some keys that have a value, so that a part's own defaults hold."""
+        return self.model_dump(include=set(names), exclude_none=True)
+
 
 class _Stop(Section):
     cpu_hours: float | None = None
@@ -61,8 +65,7 @@ class CampaignFile(Section):
 
     def loop(self) -> dict[str, Any]:
         """Return those of the keys that `CampaignMaker` takes as they are."""
-        names = set(CampaignFile.model_fields) - {"preset", "strategy", "stop"}
-        return self.model_dump(include=names, exclude_none=True)
+        return self.given(*set(CampaignFile.model_fields) - {"preset", "strategy", "stop"})
 
     @abstractmethod
     def parts(self, folder: Path) -> dict[str, Any]:

@@ -38,7 +38,7 @@ class _Objective(Section):
 
 class _FollowUp(Section):
     count: int | None = Field(None, ge=0, le=1000)
-    max_heavy_atoms: int = Field(30, ge=1)
+    max_heavy_atoms: int | None = Field(None, ge=1)
     geometry: Literal["xtb", "dft"] = "xtb"
     engine: Literal["pyscf", "psi4"] = "pyscf"
     functional: str | None = None
@@ -51,9 +51,9 @@ class _FollowUp(Section):
         from jobflow_chromo.jobs.ground_state import OptimizeMaker
         from jobflow_chromo.jobs.tddft import TDDFTMaker
 
-        own = self.model_dump(exclude={"count", "max_heavy_atoms", "geometry"}, exclude_none=True)
+        own = self.given("engine", "functional", "basis", "states", "solvent")
         tddft = TDDFTMaker(**TDDFT_LEVEL | own)
-        makers = {"tddft_maker": tddft, "max_heavy_atoms": self.max_heavy_atoms}
+        makers = {"tddft_maker": tddft} | self.given("max_heavy_atoms")
         if self.geometry == "dft":
             makers["geometry_maker"] = tddft.derive(OptimizeMaker, solvent=None)
         return makers
@@ -65,7 +65,7 @@ class File(CampaignFile):
     samples: int = Field(2000, ge=1, le=20_000)
     batch: int = 300
     generations: int = 5
-    solvent: str = "dichloromethane"
+    solvent: str | None = None
     colour: float | str | None = None
     objective: _Objective = _Objective()
     generator: Path | None = None
@@ -94,7 +94,8 @@ class File(CampaignFile):
         generator, discriminator = (
             str(folder / path) if path else None for path in (self.generator, self.discriminator)
         )
-        evaluator = EmitterMaker(self.solvent, discriminator, **self.follow_up.arguments())
+        settings = self.given("solvent") | self.follow_up.arguments()
+        evaluator = EmitterMaker(location=discriminator, **settings)
         given = self.objective.model_dump(exclude_none=True)
         if self.colour is not None:
             low, high = self._colour_nm()

@@ -7,6 +7,8 @@ from pydantic import Field, model_validator
 
 from jobflow_chromo.learn.surrogates import ForestSurrogate, MoleculeSurrogate
 from jobflow_chromo.presets.campaign_file import CampaignFile, Section, unknown
+from jobflow_chromo.presets.evaluator_section import AbsorptionSection, EvaluatorSection
+from jobflow_chromo.presets.molecules_section import MoleculesSection
 from jobflow_chromo.schemas.errors import InputError
 
 _NEAR_NPB = {"target": 0.88, "good": 0.15, "bad": 0.3}
@@ -20,90 +22,6 @@ CURVES: dict[str, dict[str, dict[str, float]]] = {
 CANDIDATE_HOURS = {"dft": 120.0, "xtb": 1.0}
 
 _PREVIEWS = 1000
-_LOOKUPS_A_JOB = 100
-
-
-class _Space(Section):
-    table: Path | None = None
-    cores: Path | None = None
-    groups: Path | None = None
-    breed: int = 0
-    max_sa: float = Field(2.5, ge=1, le=10)
-    max_heavy_atoms: int | None = None
-    diverse: int | None = None
-
-    @model_validator(mode="after")
-    def _one_kind(self) -> Self:
-        if self.table and (other := self.model_fields_set - {"table"}):
-            raise ValueError(f"{min(other)} is for an R-group library, and can't go with table")
-        return self
-
-    def build(self, folder: Path, descriptors: Literal["orbitals", "paper"]) -> Any:
-        from jobflow_chromo.chem.rgroups import read_cores, read_groups
-        from jobflow_chromo.learn.rgroup_space import RGroupSpace
-        from jobflow_chromo.learn.table_space import TableSpace
-
-        if self.table:
-            return TableSpace(str(folder / self.table), descriptors)
-        cores = read_cores(self.cores and folder / self.cores)
-        groups = read_groups(self.groups and folder / self.groups)
-        if self.breed:
-            from jobflow_chromo.chem.breeding import breed_groups
-
-            groups += breed_groups(groups, self.breed, self.max_sa)
-        limits = self.model_dump(include={"max_heavy_atoms", "diverse"}, exclude_none=True)
-        return RGroupSpace(cores, groups, descriptors=descriptors, **limits)
-
-
-class _Absorption(Section):
-    solvent: str
-    model: Path | None = None
-
-    def arguments(self, folder: Path) -> tuple[str, str | None]:
-        return self.solvent, str(folder / self.model) if self.model else None
-
-
-class _Evaluator(Section):
-    absorption: _Absorption | None = None
-    lookup: Path | None = None
-    function: str | None = Field(None, pattern=r".:\w+$")
-    maker: str | None = Field(None, pattern=r".:\w+$")
-    settings: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies it)
-
-    @model_validator(mode="after")
-    def _one_kind(self) -> Self:
-        if len(self.model_fields_set - {"settings"}) != 1:
-            raise ValueError("give one of lookup, function, maker and absorption")
-        if self.settings and not self.maker:
-            raise ValueError("settings are for a maker")
-        return self
-
-    def build(self, folder: Path, properties: list[str]) -> Any:
-        from jobflow import Maker
-
-        from jobflow_chromo.flows import evaluators
-
-        if self.absorption:
-            from jobflow_chromo.flows.absorption import AbsorptionEvaluator
-
-            return AbsorptionEvaluator(*self.absorption.arguments(folder))
-        if self.lookup:
-            return evaluators.LookupEvaluator(str(folder / self.lookup), properties)
-        if self.function:
-            file, _, name = self.function.rpartition(":")
-            location = str((folder / file).resolve()) if file.endswith(".py") else None
-            evaluator = evaluators.FunctionEvaluator(f"{Path(file).name}:{name}", location)
-            evaluator.resolve()
-            return evaluator
-        if ".py:" in str(self.maker):
-            raise InputError("evaluator.maker: name an installed module, as in my_package:MyMaker")
-        kind = evaluators.load(str(self.maker))
-        if not (isinstance(kind, type) and issubclass(kind, Maker)):
-            raise InputError(f"evaluator.maker: {self.maker} is no jobflow Maker")
-        try:
-            return evaluators.MakerEvaluator(kind(**self.settings))
-        except Exception as error:
-            raise InputError(f"evaluator.settings: {error}") from None
 
 
 class _Curve(Section):
@@ -121,9 +39,9 @@ class _Oxidation(Section):
 class File(CampaignFile):
     """The campaign file of this preset."""
 
-    space: _Space = _Space()
-    evaluator: _Evaluator | None = None
-    first_guess: _Absorption | None = None
+    space: MoleculesSection = MoleculesSection()
+    evaluator: EvaluatorSection | None = None
+    first_guess: AbsorptionSection | None = None
     level: Literal["dft", "xtb"] = "dft"
     engine: Literal["pyscf", "psi4"] = "pyscf"
     functional: str | None = None
@@ -170,9 +88,7 @@ class File(CampaignFile):
         }
         if self.evaluator:
             parts["evaluator"] = self.evaluator.build(folder, list(curves))
-            parts["pack"] = (
-                _LOOKUPS_A_JOB if self.evaluator.lookup or self.evaluator.absorption else 1
-            )
+            parts["pack"] = self.evaluator.pack
         else:
             parts["evaluator"] = self._built_in(list(curves))
         parts["space"] = self.space.build(folder, "paper" if paper else "orbitals")

@@ -92,7 +92,7 @@ class AbsorptionModel(StoredModel):
         described = np.array([describe_solvent(one) for one in solvents])
         examples = Examples(dyes, self._computed(names), dye, described)
         energy, discord = self._predict(names, examples, solvents)
-        similarity = tanimoto(dyes.fingerprints > 0, self._fingerprints)
+        similarity = tanimoto(np.float32(dyes.fingerprints > 0), self._fingerprints)
         nearest = np.argpartition(-similarity, range(_NEAREST), axis=1)[:, :_NEAREST]
         likeness = np.take_along_axis(similarity, nearest, axis=1)
         reach = _covariates(likeness[dye, 0], discord) @ self._own["reach"]
@@ -147,7 +147,7 @@ def assemble(recipe: Recipe, data: TrainingSet, parts: Mapping[str, Part]) -> di
         seen, unseen = data.split(fold)
         others = np.float32(bits[np.unique(data.dye[seen])])
         for some in np.array_split(unseen, 1 + len(unseen) // _ROWS_AT_ONCE):
-            similarity[some] = tanimoto(bits[data.dye[some]], others).max(axis=1)
+            similarity[some] = tanimoto(np.float32(bits[data.dye[some]]), others).max(axis=1)
     errors = abs(last["_energy"] - data.energy[rows])
     errors_nm = abs(EV_NM / np.exp(last["_energy"]) - EV_NM / np.exp(data.energy[rows]))
     elements = Counter(z for one in data.dyes[:measured] for z in _elements(one))

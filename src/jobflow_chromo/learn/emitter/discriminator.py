@@ -145,7 +145,7 @@ class Discriminator(StoredModel):
             columns[name] = mean = values.mean(axis=0)
             columns[f"{name}_spread"] = np.hypot(values.std(axis=0), error * mean**in_logs)
             columns[f"{name}_least"], columns[f"{name}_most"] = np.sort(values, axis=0)[[0, -1]]
-        alike = tanimoto(dyes.fingerprints > 0, self._fingerprints)
+        alike = tanimoto(np.float32(dyes.fingerprints > 0), self._fingerprints)
         columns["similarity"] = np.min(
             [alike[:, has].max(axis=1) for has in self._measured], axis=0
         )
