@@ -22,6 +22,7 @@ SIZES = {
     "small": {"picks": 50, "rows": 100, "ligands": 20, "samples": 200, "carbons": 1},
     "large": {"picks": 5000, "rows": 5000, "ligands": 1967, "samples": 20_000, "carbons": 60},
 }
+WAYS = ["shell", "python"]
 REPLAY = """
 preset: hole-transport
 space: {{table: molecules.csv}}
@@ -68,6 +69,14 @@ CASES = {
     ),
 }
 PRELUDE = "import jobflow_chromo as c; lines = lambda name: open(name).read().split(); "
+# A child's peak memory starts at its parent's, so a small process stands between.
+TIMER = """
+import os, subprocess, sys, time
+start = time.monotonic()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=2).pid, 0)
+figures = f"{time.monotonic() - start:.2f} s, {usage.ru_maxrss / 1024:,.0f} MB"
+print("failed" if status else figures, end="")
+"""
 
 
 def write_inputs(data: Path, folder: Path, size: dict[str, int]) -> None:
@@ -89,12 +98,8 @@ def write_inputs(data: Path, folder: Path, size: dict[str, int]) -> None:
 def measured(command: list[str], folder: Path, environment: dict[str, str]) -> str:
     """Run a process, and give its time by the clock and its peak memory."""
     with (folder / "log").open("a") as log:
-        start = time.monotonic()
-        process = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        return "failed"
-    return f"{time.monotonic() - start:.2f} s, {usage.ru_maxrss / 1024:,.0f} MB"
+        timer = [sys.executable, "-S", "-c", TIMER, *command]
+        return subprocess.check_output(timer, cwd=folder, env=environment, stderr=log, text=True)
 
 
 def main() -> None:
@@ -104,6 +109,7 @@ def main() -> None:
     parser.add_argument("--dir", type=Path, required=True)
     parser.add_argument("--only", nargs="+", default=[""])
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
+    parser.add_argument("--ways", nargs="+", choices=WAYS, default=WAYS)
     options = parser.parse_args()
     for name in options.sizes:
         (folder := options.dir.resolve() / f"{name}-{time.time():.0f}").mkdir(parents=True)
@@ -114,7 +120,9 @@ def main() -> None:
                 if not arguments.startswith(tuple(options.only)):
                     continue
                 cells = []
-                for way, text in (("shell", arguments), ("python", program))[: 1 + bool(program)]:
+                for way, text in zip(WAYS, (arguments, program), strict=True):
+                    if not text or way not in options.ways:
+                        continue
                     for word, meaning in (words | {"DIR": way}).items():
                         text = text.replace(word, meaning)
                     command = [sys.executable, "-c", PRELUDE + text]

@@ -18,8 +18,10 @@ import numpy as np
 import psutil
 from playwright.sync_api import Page, sync_playwright
 
+from jobflow_chromo.jobs.tddft import broaden
 from jobflow_chromo.report.page import write_report
 from jobflow_chromo.schemas.campaign import Campaign, CampaignHeader, Generation, Pick, Record
+from jobflow_chromo.schemas.documents import ExcitedState
 from jobflow_chromo.schemas.levels import CONSENSUS_23
 from jobflow_chromo.schemas.records import Evaluation
 
@@ -32,7 +34,7 @@ _FLAGS = ["--disable-background-networking", "--disable-component-update", "--di
 def invented_campaign(candidates: int) -> Campaign:
     """Return that many complexes, about a tenth of them leads."""
     from jobflow_chromo import ComplexSpace, builtin_ligands, embed_smiles
-    from jobflow_chromo.jobs.geometry import to_xyz
+    from jobflow_chromo.chem.states import to_xyz
 
     space, rng = ComplexSpace(builtin_ligands()), np.random.default_rng(0)
     xyz = to_xyz(embed_smiles(space.candidate(0).smiles))
@@ -64,7 +66,9 @@ def invented_campaign(candidates: int) -> Campaign:
             {"energy_ev": energy, "oscillator_strength": rng.exponential(0.03), **shares}
             for energy in np.sort(rng.uniform(2, 6, 30))
         ]
-        record.follow_up = Evaluation(level="invented", details={"excitations": states})
+        spectrum = broaden([ExcitedState(**state) for state in states], 0.2).model_dump()
+        details = {"excitations": states, "spectrum": spectrum}
+        record.follow_up = Evaluation(level="invented", details=details)
     zone = {"gap_ev": (1.5, 3.5), "r_nd": (0.0, 0.307)}
     header = CampaignHeader(recipe={}, space_size=len(space), planned=candidates, zone=zone)
     generations = [Generation(number=number, picks=[]) for number in range(GENERATIONS)]

@@ -30,7 +30,8 @@ from jobflow_chromo import (
     write_logs,
 )
 from jobflow_chromo.engines.xtb import XTB
-from jobflow_chromo.jobs.cache import built_once, run_cached
+from jobflow_chromo.jobs.cache import run_cached
+from jobflow_chromo.jobs.starts import built_once
 from jobflow_chromo.jobs.stint import CURRENT_STINT, Stint
 
 FUNCTION = """

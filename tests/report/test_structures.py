@@ -6,8 +6,8 @@ from molecules import DIIMINE_IRON, WATER, shuffled
 from rdkit import Chem
 from rdkit.Chem.rdMolTransforms import GetBondLength
 
+from jobflow_chromo.chem.states import to_xyz
 from jobflow_chromo.chem.structures import embed_smiles
-from jobflow_chromo.jobs.geometry import to_xyz
 from jobflow_chromo.report.drawing import drawing
 from jobflow_chromo.report.structures import write_sdf
 from jobflow_chromo.schemas.records import Evaluation

@@ -13,7 +13,7 @@ from jobflow_chromo.chem.dyes import Dyes, describe_dyes
 from jobflow_chromo.engines.settings import Settings
 from jobflow_chromo.flows.bulk import BulkEvaluator
 from jobflow_chromo.jobs.blobs import Blob, data_store
-from jobflow_chromo.learn.absorption.model import assemble
+from jobflow_chromo.learn.absorption.assembly import assemble
 from jobflow_chromo.learn.absorption.recipe import Recipe
 from jobflow_chromo.learn.absorption.stack import Stack
 from jobflow_chromo.learn.absorption.surrogate import ModelInSolvent

@@ -10,7 +10,7 @@ import numpy as np
 from jobflow import CURRENT_JOB, Flow, Job, Maker, Response, job
 from monty.json import jsanitize
 
-from jobflow_chromo.jobs.evaluation import ACQUISITION, campaign_job
+from jobflow_chromo.jobs.configs import ACQUISITION, campaign_job
 from jobflow_chromo.jobs.interruption import continued
 from jobflow_chromo.jobs.ledger import Ledger, require_same_recipe
 from jobflow_chromo.learn.course import MOST_GENERATIONS, Stage, Stop

@@ -9,19 +9,11 @@ from pymatgen.core import Molecule
 from pymatgen.core.units import Ha_to_eV
 from scipy.constants import Boltzmann, e, hbar
 
+from jobflow_chromo.chem.states import ion_of, remake, state_of
 from jobflow_chromo.flows.protocol import ProtocolMaker, calculations
+from jobflow_chromo.jobs.configs import PASS_FAILURES_ON
 from jobflow_chromo.jobs.consensus import difference
-from jobflow_chromo.jobs.geometry import (
-    PASS_FAILURES_ON,
-    Source,
-    first_failure,
-    in_state,
-    ion_of,
-    rattled,
-    remake,
-    state_of,
-    totals,
-)
+from jobflow_chromo.jobs.geometry import Source, first_failure, in_state, rattled, totals
 from jobflow_chromo.schemas.calculation import Failure
 from jobflow_chromo.schemas.documents import EnergyDoc, MoleculeDoc, RedoxDoc, ReorganizationDoc
 from jobflow_chromo.schemas.errors import InputError

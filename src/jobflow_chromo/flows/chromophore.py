@@ -12,6 +12,7 @@ from pymatgen.core import Element, Molecule
 from jobflow_chromo.chem.builder import BuildError, build_complex
 from jobflow_chromo.chem.complexes import Complex
 from jobflow_chromo.chem.elements import parse_metal
+from jobflow_chromo.chem.states import remake, state_of, to_xyz
 from jobflow_chromo.engines.base import Engine
 from jobflow_chromo.engines.choice import get_engine
 from jobflow_chromo.engines.xtb import XTB
@@ -20,18 +21,9 @@ from jobflow_chromo.flows.follow_up import reported, singlet_of
 from jobflow_chromo.flows.protocol import calculations
 from jobflow_chromo.flows.spin_splitting import compare_spins
 from jobflow_chromo.jobs.base import CalculationMaker
-from jobflow_chromo.jobs.cache import built_once
+from jobflow_chromo.jobs.configs import PASS_FAILURES_ON
 from jobflow_chromo.jobs.consensus import early_rounds
-from jobflow_chromo.jobs.geometry import (
-    PASS_FAILURES_ON,
-    Source,
-    first_failure,
-    molecule_in,
-    remake,
-    state_of,
-    to_xyz,
-    totals,
-)
+from jobflow_chromo.jobs.geometry import Source, first_failure, molecule_in, totals
 from jobflow_chromo.jobs.ground_state import (
     DeltaSCFMaker,
     EnergyMaker,
@@ -41,6 +33,7 @@ from jobflow_chromo.jobs.ground_state import (
 )
 from jobflow_chromo.jobs.intact import checked, usable_start
 from jobflow_chromo.jobs.screens import joined, screen, screen_vote, unless_stopped
+from jobflow_chromo.jobs.starts import built_once
 from jobflow_chromo.jobs.tddft import TDDFTMaker
 from jobflow_chromo.jobs.theory import ConsensusMaker
 from jobflow_chromo.learn.proxies import Proxy

@@ -12,11 +12,13 @@ from rdkit import Chem
 from jobflow_chromo.chem.geometry_checks import changed_bonds
 from jobflow_chromo.chem.organic import canonical_or_reason
 from jobflow_chromo.chem.solvents import listed, solvent_smiles
+from jobflow_chromo.chem.states import to_xyz
 from jobflow_chromo.flows.bulk import BulkEvaluator
 from jobflow_chromo.flows.follow_up import reported
-from jobflow_chromo.jobs.cache import built_once
-from jobflow_chromo.jobs.geometry import PASS_FAILURES_ON, Source, to_xyz, totals
+from jobflow_chromo.jobs.configs import PASS_FAILURES_ON
+from jobflow_chromo.jobs.geometry import Source, totals
 from jobflow_chromo.jobs.ground_state import OptimizeMaker, XTBGeometryMaker
+from jobflow_chromo.jobs.starts import built_once
 from jobflow_chromo.jobs.tddft import TDDFTMaker
 from jobflow_chromo.learn.absorption.tables import EV_NM
 from jobflow_chromo.learn.emitter.discriminator import Discriminator

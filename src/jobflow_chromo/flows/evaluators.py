@@ -17,8 +17,7 @@ from jobflow import Flow, Job, Maker, job
 from pydantic import BaseModel
 
 from jobflow_chromo.chem.organic import canonical
-from jobflow_chromo.jobs.cache import built_once
-from jobflow_chromo.jobs.geometry import PASS_FAILURES_ON
+from jobflow_chromo.jobs.configs import PASS_FAILURES_ON
 from jobflow_chromo.learn.table_space import listing
 from jobflow_chromo.schemas.errors import InputError, NotInstalled
 from jobflow_chromo.schemas.records import Evaluation
@@ -111,6 +110,8 @@ class MakerEvaluator(Maker):
 
     def make(self, smiles: str) -> Flow:
         """Make the Flow."""
+        from jobflow_chromo.jobs.starts import built_once
+
         takes = next(iter(inspect.signature(self.maker.make).parameters), None)
         given = smiles if takes == "smiles" else built_once(smiles)
         work: Flow | Job = self.maker.make(given)

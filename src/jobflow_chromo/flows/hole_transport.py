@@ -9,13 +9,15 @@ from rdkit import Chem
 
 from jobflow_chromo.chem.geometry_checks import changed_bonds
 from jobflow_chromo.chem.organic import canonical
+from jobflow_chromo.chem.states import to_xyz
 from jobflow_chromo.engines.choice import get_engine
 from jobflow_chromo.flows.charge_transfer import ReorganizationMaker
 from jobflow_chromo.flows.cost import PSI4_FACTOR, count_functions, scaled
 from jobflow_chromo.flows.follow_up import reported, singlet_of
-from jobflow_chromo.jobs.cache import built_once
-from jobflow_chromo.jobs.geometry import PASS_FAILURES_ON, Source, first_failure, to_xyz, totals
+from jobflow_chromo.jobs.configs import PASS_FAILURES_ON
+from jobflow_chromo.jobs.geometry import Source, first_failure, totals
 from jobflow_chromo.jobs.ground_state import XTBGeometryMaker
+from jobflow_chromo.jobs.starts import built_once
 from jobflow_chromo.jobs.tddft import TDDFTMaker
 from jobflow_chromo.jobs.theory import TheoryMaker
 from jobflow_chromo.schemas.documents import ReorganizationDoc, TDDFTDoc

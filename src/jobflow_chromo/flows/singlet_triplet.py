@@ -5,8 +5,9 @@ from typing import ClassVar
 
 from jobflow import Flow, job
 
+from jobflow_chromo.jobs.configs import PASS_FAILURES_ON
 from jobflow_chromo.jobs.consensus import difference
-from jobflow_chromo.jobs.geometry import PASS_FAILURES_ON, Source, first_failure, totals
+from jobflow_chromo.jobs.geometry import Source, first_failure, totals
 from jobflow_chromo.jobs.tddft import TDDFTMaker
 from jobflow_chromo.jobs.theory import TheoryMaker
 from jobflow_chromo.schemas.documents import SingletTripletDoc, TDDFTDoc

@@ -8,17 +8,16 @@ from qcelemental import constants
 
 from jobflow_chromo.chem.complexes import Complex
 from jobflow_chromo.chem.elements import metal_atoms, parse_metal
+from jobflow_chromo.chem.states import remake, state_of
 from jobflow_chromo.flows.protocol import ProtocolMaker, calculations
+from jobflow_chromo.jobs.configs import PASS_FAILURES_ON
 from jobflow_chromo.jobs.consensus import difference, mean_and_spread, verdict
 from jobflow_chromo.jobs.geometry import (
-    PASS_FAILURES_ON,
     Source,
     as_document,
     first_failure,
     geometry_of,
     rattled,
-    remake,
-    state_of,
     totals,
 )
 from jobflow_chromo.jobs.ground_state import EnergyMaker

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from jobflow import Maker, job
 
+from jobflow_chromo.chem.states import ion_of, state_of
 from jobflow_chromo.chem.structures import embed_smiles
 from jobflow_chromo.engines.execution import worker_input
 from jobflow_chromo.engines.xtb import XTB
 from jobflow_chromo.engines.xtb.vertical import vertical_numbers
-from jobflow_chromo.jobs.geometry import ion_of, state_of
 from jobflow_chromo.jobs.ground_state import EnergyMaker
 from jobflow_chromo.schemas.errors import InputError
 from jobflow_chromo.schemas.levels import XTB_METHOD

@@ -10,17 +10,12 @@ from jobflow import CURRENT_JOB, Job, job
 from pymatgen.core import Molecule
 
 from jobflow_chromo.chem.sanity import check_structure
+from jobflow_chromo.chem.states import remake, state_of, to_xyz
 from jobflow_chromo.engines.choice import require_support
 from jobflow_chromo.engines.solvents import find_solvent
 from jobflow_chromo.jobs.cache import run_cached
-from jobflow_chromo.jobs.geometry import (
-    PASS_FAILURES_ON,
-    Source,
-    geometry_of,
-    remake,
-    state_of,
-    to_xyz,
-)
+from jobflow_chromo.jobs.configs import PASS_FAILURES_ON
+from jobflow_chromo.jobs.geometry import Source, geometry_of
 from jobflow_chromo.jobs.interruption import continued
 from jobflow_chromo.jobs.ledger import Ledger
 from jobflow_chromo.jobs.stint import CURRENT_STINT, GivenUp, Stint

@@ -2,16 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from custodian.custodian import ErrorHandler
 from jobflow import JobStore
 from monty.json import jsanitize
-from pymatgen.core import Molecule
 
-from jobflow_chromo.chem.structures import embed_smiles
 from jobflow_chromo.engines.base import Engine
 from jobflow_chromo.engines.execution import run_request
 from jobflow_chromo.jobs.blobs import Blob
@@ -55,18 +53,6 @@ def run_cached(
         store.update({"uuid": uuid, "index": 1, "output": result.model_dump(mode="json")})
         keeper.forget_state()
     return _with_paths(result, folder)
-
-
-def built_once(smiles: str, build: Callable[[str], Molecule] = embed_smiles) -> Molecule:
-    """Build a starting geometry or, in a campaign, recall the one that its first job built.
-
-    Another processor builds one that differs in the last digits, which no stored result matches.
-    """
-    if (stint := CURRENT_STINT.get()) is None:
-        return build(smiles)
-    if not (stored := stint.ledger.geometry(smiles)):
-        stint.ledger.add_geometry(smiles, stored := jsanitize(build(smiles), strict=True))
-    return Molecule.from_dict(stored)
 
 
 def forget_failure(store: JobStore, digest: str) -> None:

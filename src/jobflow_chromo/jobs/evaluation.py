@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from jobflow import CURRENT_JOB, Flow, Job, JobConfig, Maker, OnMissing, job, run_locally
+from jobflow import CURRENT_JOB, Flow, Job, Maker, OnMissing, job, run_locally
 
+from jobflow_chromo.jobs.configs import EVALUATION, campaign_job
 from jobflow_chromo.jobs.interruption import continued, stop_if_interrupted
 from jobflow_chromo.jobs.ledger import Ledger
 from jobflow_chromo.jobs.stint import CURRENT_STINT, GivenUp, Stint, is_of_the_machine
@@ -14,25 +15,10 @@ from jobflow_chromo.schemas.campaign import Record
 from jobflow_chromo.schemas.protocols import Evaluator, Objective
 from jobflow_chromo.schemas.records import Evaluation
 
-EVALUATION, ACQUISITION = "dft", "acquisition"
-"""The categories by which FireWorks deals jobs out to workers."""
-
 # jobflow's run_locally would print this for every inner job, and users can do nothing about it.
 warnings.filterwarnings("ignore", "cd is deprecated", FutureWarning)
 
 _LOST = Evaluation(status="failed", reason="its job ended without a result")
-
-
-def campaign_job(category: str, resolve_references: bool = False) -> JobConfig:
-    """Return the configuration of a job that must run whatever became of its parents."""
-    return JobConfig(
-        expose_store=True,
-        resolve_references=resolve_references,
-        on_missing_references=OnMissing.NONE,
-        pass_manager_config=False,
-        # Without the list FireWorks copies every failed parent into the child, past 16 MB.
-        manager_config={"_fizzled_parents": [], "_category": category},
-    )
 
 
 @dataclass

@@ -4,20 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from jobflow import JobConfig, OnMissing, job
-from numpy.typing import ArrayLike
+from jobflow import job
 from pydash import get
 from pymatgen.core import Molecule
 
-from jobflow_chromo.schemas.calculation import Failure, State
+from jobflow_chromo.chem.states import ion_of, remake, state_of
+from jobflow_chromo.jobs.configs import PASS_FAILURES_ON
+from jobflow_chromo.schemas.calculation import Failure
 from jobflow_chromo.schemas.documents import MoleculeDoc
-from jobflow_chromo.schemas.errors import InputError
 
 Source = Any
 """A molecule, a document of ours or of atomate2's that holds one, or a reference to either."""
-
-PASS_FAILURES_ON = JobConfig(expose_store=True, on_missing_references=OnMissing.NONE)
-"""The configuration of a job that runs whatever became of its parents."""
 
 _RATTLE_ANGSTROM = 0.02
 
@@ -30,42 +27,6 @@ def geometry_of(source: Source) -> Molecule | Failure:
         if isinstance(found, Molecule):
             return found
     return Failure(kind="bad_input", message="The job before gave no molecule.")
-
-
-def state_of(molecule: Molecule) -> State:
-    """Return a molecule's charge and multiplicity."""
-    if molecule.charge != round(molecule.charge):
-        raise InputError(f"The charge is {molecule.charge:g}, which is not a whole number.")
-    return State(charge=round(molecule.charge), multiplicity=molecule.spin_multiplicity)
-
-
-def ion_of(state: State, added_electrons: int, multiplicity: int | None = None) -> State:
-    """Remove an α electron (−1) or add a β one (+1), unless the multiplicity is given."""
-    unpaired = abs(state.multiplicity - 2)
-    return State(charge=state.charge - added_electrons, multiplicity=multiplicity or unpaired + 1)
-
-
-def remake(
-    molecule: Molecule, state: State | None = None, coordinates: ArrayLike | None = None
-) -> Molecule:
-    """Copy a molecule into another state or geometry. The next job checks that state."""
-    state = state or state_of(molecule)
-    return Molecule(
-        molecule.species,
-        molecule.cart_coords if coordinates is None else coordinates,
-        charge=state.charge,
-        spin_multiplicity=state.multiplicity,
-        charge_spin_check=False,
-        site_properties=molecule.site_properties,
-        properties=molecule.properties,
-    )
-
-
-def to_xyz(molecule: Molecule) -> str:
-    """Write an xyz file whose comment gives the state, so that reading it back needs no options."""
-    count, _, atoms = str(molecule.to(fmt="xyz")).split("\n", 2)
-    state = state_of(molecule)
-    return f"{count}\ncharge={state.charge} multiplicity={state.multiplicity}\n{atoms}\n"
 
 
 def as_document(found: Molecule | Failure) -> MoleculeDoc:

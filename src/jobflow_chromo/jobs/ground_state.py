@@ -7,12 +7,13 @@ import numpy as np
 from pymatgen.core import Molecule
 from pymatgen.core.units import Ha_to_eV
 
+from jobflow_chromo.chem.states import ion_of
 from jobflow_chromo.engines.base import Engine
 from jobflow_chromo.engines.choice import get_engine
 from jobflow_chromo.engines.xtb import XTB
 from jobflow_chromo.jobs.base import CalculationMaker
 from jobflow_chromo.jobs.consensus import difference, mean_and_spread
-from jobflow_chromo.jobs.geometry import Source, ion_of
+from jobflow_chromo.jobs.geometry import Source
 from jobflow_chromo.jobs.theory import ConsensusMaker
 from jobflow_chromo.schemas.calculation import Failure, Request, Result, State, Task
 from jobflow_chromo.schemas.documents import DeltaSCFDoc, EnergyDoc, OptimizationDoc, RNDDoc

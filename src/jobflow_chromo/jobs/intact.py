@@ -4,14 +4,9 @@ from jobflow import job
 from pymatgen.core import Molecule
 
 from jobflow_chromo.chem.geometry_checks import check_geometry
-from jobflow_chromo.jobs.geometry import (
-    PASS_FAILURES_ON,
-    Source,
-    as_document,
-    geometry_of,
-    remake,
-    state_of,
-)
+from jobflow_chromo.chem.states import remake, state_of
+from jobflow_chromo.jobs.configs import PASS_FAILURES_ON
+from jobflow_chromo.jobs.geometry import Source, as_document, geometry_of
 from jobflow_chromo.schemas.calculation import Failure, State
 from jobflow_chromo.schemas.documents import MoleculeDoc
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from jobflow import job
 from pydash import get
 
+from jobflow_chromo.jobs.configs import PASS_FAILURES_ON
 from jobflow_chromo.jobs.consensus import difference, verdict
-from jobflow_chromo.jobs.geometry import PASS_FAILURES_ON, Source, as_document, geometry_of
+from jobflow_chromo.jobs.geometry import Source, as_document, geometry_of
 from jobflow_chromo.schemas.calculation import Failure
 from jobflow_chromo.schemas.campaign import Bounds
 from jobflow_chromo.schemas.documents import CalculationDoc, MoleculeDoc

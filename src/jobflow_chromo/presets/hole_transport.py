@@ -73,7 +73,6 @@ class File(CampaignFile):
     def parts(self, folder: Path) -> dict[str, Any]:
         """Return the space of molecules, their evaluator, the desirability and its surrogate."""
         from jobflow_chromo.chem.organic import canonical
-        from jobflow_chromo.flows.vertical import VerticalXTBMaker
         from jobflow_chromo.learn.desirability import Desirability, OverallDesirability
         from jobflow_chromo.learn.earlier import read_results
         from jobflow_chromo.learn.preview import Preview
@@ -101,6 +100,8 @@ class File(CampaignFile):
         if most := _PREVIEWS * usual if self.previews is None else self.previews:
             if self.strategy == "random":
                 raise InputError("previews can't guide random picks")
+            from jobflow_chromo.flows.vertical import VerticalXTBMaker
+
             parts["preview"] = Preview(VerticalXTBMaker(), most)
         if self.earlier_results:
             parts["earlier"] = read_results(

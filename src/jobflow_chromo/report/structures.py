@@ -42,8 +42,8 @@ def stored_structure(record: Record) -> Structure | None:
 
 def built_structure(record: Record) -> Structure | None:
     """Return a geometry made from a record's SMILES, if one can be."""
+    from jobflow_chromo.chem.states import to_xyz
     from jobflow_chromo.chem.structures import embed_smiles
-    from jobflow_chromo.jobs.geometry import to_xyz
 
     try:
         xyz = to_xyz(embed_smiles(record.pick.smiles, conformers=1))

@@ -21,7 +21,7 @@ from jobflow_chromo.engines.periodic import every
 from jobflow_chromo.engines.settings import Settings
 from jobflow_chromo.flows.campaign import CampaignMaker
 from jobflow_chromo.jobs.blobs import Blob
-from jobflow_chromo.jobs.evaluation import ACQUISITION, campaign_job
+from jobflow_chromo.jobs.configs import ACQUISITION, campaign_job
 from jobflow_chromo.jobs.interruption import interrupt, is_leaving
 from jobflow_chromo.jobs.ledger import Ledger
 from jobflow_chromo.jobs.stint import is_of_the_machine

@@ -5,7 +5,7 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from jobflow_chromo.jobs.evaluation import ACQUISITION
+from jobflow_chromo.jobs.configs import ACQUISITION
 from jobflow_chromo.runners.firetask import Submission
 from jobflow_chromo.schemas.campaign import Turn
 

@@ -1,8 +1,6 @@
 """A trained absorption model: its file, and its predictions with their intervals."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import batched
 from pathlib import Path
@@ -16,28 +14,23 @@ from threadpoolctl import threadpool_limits
 from jobflow_chromo.chem.dyes import Dyes, Floats, describe_dyes
 from jobflow_chromo.chem.organic import canonical
 from jobflow_chromo.chem.solvents import describe_solvent, solvent_smiles
+from jobflow_chromo.learn.absorption.neighbours import Neighbours, correction
 from jobflow_chromo.learn.absorption.paper import Paper
 from jobflow_chromo.learn.absorption.recipe import Recipe
 from jobflow_chromo.learn.absorption.stack import Stack
 from jobflow_chromo.learn.absorption.tables import EV_NM, Peak
-from jobflow_chromo.learn.absorption.training_set import TrainingSet
 from jobflow_chromo.learn.archive import Part
-from jobflow_chromo.learn.similarity import tanimoto
-from jobflow_chromo.learn.stored_model import FORMAT_VERSION, StoredModel, keys_of
+from jobflow_chromo.learn.stored_model import StoredModel, keys_of
 from jobflow_chromo.learn.threads import in_threads
 from jobflow_chromo.schemas.errors import InputError
 
 RECIPES: dict[str, type[Recipe]] = {"default": Stack, "paper": Paper}
-COVERAGE = 0.9
 
 _ROWS_AT_ONCE = 512
-_NEAREST = 3
 _UNLIKE = 0.4
 """The similarity below which a dye counts as unlike all that were learnt."""
-_RARE = 20
 _NONMETALS = {2, 5, 6, 7, 8, 9, 10, 14, 15, 16, 17, 18, 33, 34, 35, 36, 52, 53, 54}
 _SPECTATORS = {1, 3, 11, 19}
-_ENOUGH_FOR_A_LAW = 300
 
 
 class AbsorptionModel(StoredModel):
@@ -90,12 +83,16 @@ class AbsorptionModel(StoredModel):
         distinct, dye = np.unique(smiles, return_inverse=True)
         dyes = describe_dyes(names := distinct.tolist())
         described = np.array([describe_solvent(one) for one in solvents])
-        examples = Examples(dyes, self._computed(names), dye, described)
+        examples = Examples(dyes, computed := self._computed(names), dye, described)
         energy, discord = self._predict(names, examples, solvents)
-        similarity = tanimoto(np.float32(dyes.fingerprints > 0), self._fingerprints)
-        nearest = np.argpartition(-similarity, range(_NEAREST), axis=1)[:, :_NEAREST]
-        likeness = np.take_along_axis(similarity, nearest, axis=1)
-        reach = _covariates(likeness[dye, 0], discord) @ self._own["reach"]
+        itself = np.array([self._places.get(name, -1) for name in names])
+        near = Neighbours.among(self._fingerprints, dyes.fingerprints, itself)
+        nearest, likeness = near.places, near.similarity
+        if "misses" in self._own:
+            way = np.isfinite(computed).any(axis=1, keepdims=True).astype(int)
+            misses = self._own["misses"][way, nearest]
+            energy = energy + correction(near.closeness, misses, *self._own["weighting"])[dye]
+        reach = covariates(likeness[dye, 0], discord) @ self._own["reach"]
         nm = EV_NM / np.exp([energy, energy + reach, energy - reach])
         cautions = [self._caution(names[i], dyes, i, likeness[i, 0]) for i in range(len(names))]
         for place, (row, one) in enumerate(zip(rows, dye, strict=True)):
@@ -113,6 +110,10 @@ class AbsorptionModel(StoredModel):
     def _fingerprints(self) -> Floats:
         return np.unpackbits(self._own["fingerprints"], axis=1).astype(np.float32)
 
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {smiles: place for place, smiles in enumerate(self._own["dyes"])}
+
     def _computed(self, smiles: list[str]) -> Floats:
         keys, wanted = self._own["computed_keys"], keys_of(smiles)
         places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
@@ -122,7 +123,7 @@ class AbsorptionModel(StoredModel):
         return found.astype(np.float32)
 
     def _caution(self, smiles: str, dyes: Dyes, place: int, similarity: float) -> list[str]:
-        elements = _elements(smiles)
+        elements = elements_of(smiles)
         rare = elements - set(self._own["elements"]) - _SPECTATORS
         checks = {
             "it holds a metal": elements - _NONMETALS - _SPECTATORS,
@@ -137,65 +138,12 @@ class AbsorptionModel(StoredModel):
 load_model = AbsorptionModel.load
 
 
-def assemble(recipe: Recipe, data: TrainingSet, parts: Mapping[str, Part]) -> dict[str, Part]:
-    """Return the parts of a model's file, given those of all steps."""
-    steps = list(recipe.steps(data.computed.shape[1]))
-    last, measured = parts[steps[-1]], int(data.dye.max()) + 1
-    bits = parts["dyes"]["fingerprints"][:measured] > 0
-    rows, similarity = last["_rows"], np.zeros(len(data.dye))
-    for fold in np.unique(data.fold[rows]).tolist():
-        seen, unseen = data.split(fold)
-        others = np.float32(bits[np.unique(data.dye[seen])])
-        for some in np.array_split(unseen, 1 + len(unseen) // _ROWS_AT_ONCE):
-            similarity[some] = tanimoto(np.float32(bits[data.dye[some]]), others).max(axis=1)
-    errors = abs(last["_energy"] - data.energy[rows])
-    errors_nm = abs(EV_NM / np.exp(last["_energy"]) - EV_NM / np.exp(data.energy[rows]))
-    elements = Counter(z for one in data.dyes[:measured] for z in _elements(one))
-    order = np.argsort(keys := keys_of(data.dyes))
-    mean_energy = np.bincount(data.dye, data.energy) / np.bincount(data.dye)
-    own = {
-        "card": {
-            "format_version": FORMAT_VERSION,
-            "strategy": next(name for name, kind in RECIPES.items() if type(recipe) is kind),
-            "settings": asdict(recipe),
-            "rows": len(data.dye),
-            "dyes": measured,
-            "computed": np.isfinite(data.computed).sum(axis=0).tolist(),
-            "held_out_rows": len(rows),
-            "held_out_mae_nm": round(float(errors_nm.mean()), 1),
-        },
-        "reach": _fit_reach(_covariates(similarity[rows], last["_discord"]), errors),
-        "importances": last["importances"],
-        "dyes": data.dyes[:measured],
-        "nm": np.round(EV_NM / np.exp(mean_energy)).astype(np.int16),
-        "fingerprints": np.packbits(bits, axis=1),
-        "solvents": sorted(set(data.solvent)),
-        "elements": [
-            z for z, count in sorted(elements.items()) if count >= min(_RARE, measured / 10)
-        ],
-        "computed_keys": keys[order],
-        "computed": data.computed[order],
-    }
-    kept = {name: {k: v for k, v in parts[name].items() if k[0] != "_"} for name in steps}
-    return {"model": own} | kept
-
-
-def _fit_reach(covariates: Floats, errors: Floats) -> NDArray[np.float64]:
-    """Fit the half-width that covers `COVERAGE` of the errors, as a sum of the covariates."""
-    from sklearn.linear_model import QuantileRegressor
-
-    weights = np.array([1.0, 0, 0])
-    if len(errors) >= _ENOUGH_FOR_A_LAW:
-        law = QuantileRegressor(quantile=COVERAGE, alpha=0, fit_intercept=False)
-        weights = law.fit(covariates, errors).coef_.clip([0.1 * np.median(errors), 0, 0])
-    share = min(COVERAGE * (1 + 1 / len(errors)), 1)
-    return weights * np.quantile(errors / (covariates @ weights), share, method="higher")
-
-
-def _covariates(similarity: NDArray[Any], discord: NDArray[Any]) -> Floats:
+def covariates(similarity: NDArray[Any], discord: NDArray[Any]) -> Floats:
+    """Return what an interval's half-width is a weighted sum of."""
     return np.column_stack([np.ones(len(discord)), 1 - similarity, discord])
 
 
-def _elements(smiles: str) -> set[int]:
+def elements_of(smiles: str) -> set[int]:
+    """Return a molecule's atomic numbers."""
     mol = Chem.MolFromSmiles(smiles, sanitize=False)
     return {mol.GetAtomWithIdx(place).GetAtomicNum() for place in range(mol.GetNumAtoms())}

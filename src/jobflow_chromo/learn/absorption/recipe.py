@@ -33,6 +33,10 @@ class Recipe(Sizes, ABC):
 
     The last step's part has ``importances``, and the `Guesses` for ``_rows`` that its makers had
     not seen, as ``_energy`` and ``_discord``. Keys that start with ``_`` stay out of the model.
+
+    If the model's errors on training dyes are to correct its guesses for their neighbours, the part
+    also has energies for all rows: ``_fitted``, the model's own, without and then with computed
+    values as inputs; and ``_fitted_by_fold``, those of the makers that left each fold out.
     """
 
     @abstractmethod

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -74,7 +74,8 @@ class Stack(Recipe):
         if kind == "blend":
             return self._blend(data, parts)
         examples = data.examples(Dyes(**parts["dyes"]))
-        seen, unseen = data.split(int(fold) if fold else None)
+        seen, every = data.split(int(fold) if fold else None)[0], np.arange(len(data.dye))
+        ways = replace(examples, computed=np.full_like(data.computed, np.nan)), examples
         if kind == "network":
             import torch
 
@@ -82,7 +83,8 @@ class Stack(Recipe):
             torch.manual_seed(FOLDS * self.seed + int(fold))
             network = self._network(data.computed.shape[1])
             network.fit(examples, seen, data.energy[seen, None], self.epochs)
-            return weights_of(network) | {"_guess": network.predict(examples, unseen)[:, 0]}
+            guess = np.array([network.predict(way, every)[:, 0] for way in ways])
+            return weights_of(network) | {"_guess": guess}
 
         from jobflow_chromo.learn.absorption.boosting import as_part, boost
 
@@ -90,11 +92,13 @@ class Stack(Recipe):
         features = _features(examples, seen)
         features[withheld[data.dye[seen]], : data.computed.shape[1]] = np.nan
         trees = boost(features, data.energy[seen], self.rounds, threads, seed=self.seed, **_TREES)
+        guess = np.array([trees.predict(_features(w, every), num_threads=threads) for w in ways])
         if fold:
-            return {"_guess": trees.predict(_features(examples, unseen), num_threads=threads)}
+            return {"_guess": guess}
         names = [f"computed, table {place + 1}" for place in range(data.computed.shape[1])]
         names += [*DESCRIPTOR_NAMES, *(f"Morgan {bit}" for bit in range(FINGERPRINT_SIZE))]
-        return as_part(trees, [*names, *(f"solvent: {name}" for name in SOLVENT_NAMES)])
+        names += [f"solvent: {name}" for name in SOLVENT_NAMES]
+        return as_part(trees, names) | {"_guess": guess}
 
     def _network(self, tables: int) -> DyeNetwork:
         from jobflow_chromo.learn.dye_network import DyeNetwork
@@ -102,20 +106,23 @@ class Stack(Recipe):
         return DyeNetwork(self.width, self.depth, 1, tables)
 
     def _blend(self, data: TrainingSet, parts: Mapping[str, Part]) -> Part:
-        rows = np.concatenate([data.split(fold)[1] for fold in self._checked])
-        network, trees = (
-            np.concatenate([parts[f"{kind} {fold}"]["_guess"] for fold in self._checked])
-            for kind in ("network", "trees")
+        rows = np.flatnonzero(np.isin(data.fold, self._checked))
+        networks, others = (
+            np.array([parts[f"{kind} {fold}"]["_guess"] for fold in folds])
+            for kind, folds in (("network", range(self.networks)), ("trees", self._checked))
         )
+        network, trees = (guesses[data.fold[rows], 1, rows] for guesses in (networks, others))
         shares = np.linspace(0, 1, 21)[:, None]
         blends = shares * network + (1 - shares) * trees
-        best = abs(blends - data.energy[rows]).mean(axis=1).argmin()
+        share = shares[best := abs(blends - data.energy[rows]).mean(axis=1).argmin(), 0]
         return {
-            "network_share": float(shares[best, 0]),
+            "network_share": float(share),
             "importances": parts["trees"]["importances"],
             "_rows": rows,
             "_energy": blends[best],
             "_discord": abs(network - trees),
+            "_fitted": share * networks.mean(axis=0) + (1 - share) * parts["trees"]["_guess"],
+            "_fitted_by_fold": share * networks[: len(others), 1] + (1 - share) * others[:, 1],
         }
 
     def predictor(self, parts: Mapping[str, Part]) -> Predict:

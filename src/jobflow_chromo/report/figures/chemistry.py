@@ -29,6 +29,10 @@ from jobflow_chromo.schemas.levels import CONSENSUS_23, RUNGS
 _DATIVE, _HYDROGEN = Chem.MolFromSmarts("*->*"), Chem.MolFromSmarts("[#1]")
 _SPLITTING = "splitting_kcal_mol"
 _MOST_SPECTRA = 8
+_STATE = (
+    "f {oscillator_strength:.3f}; MLCT {mlct_fraction:.0%}, LMCT {lmct_fraction:.0%}, "
+    "MC {mc_fraction:.0%}, LC {lc_fraction:.0%}"
+)
 _RUNG = {name: rung for rung, names in RUNGS.items() for name in names}
 _FUNCTIONAL_AXIS = {"type": "category", "tickangle": -60, "dtick": 1}
 
@@ -120,39 +124,29 @@ def values_by_functional(campaign: Campaign) -> go.Figure | None:
 
 
 def spectra(campaign: Campaign) -> go.Figure | None:
-    """Plot the absorption spectra of the best records whose follow-up has excitations."""
-    excited = [
-        r for r in campaign.records if r.follow_up and r.follow_up.details.get("excitations")
-    ]
+    """Plot the absorption spectra of the best records whose follow-up has one."""
+    excited = [r for r in campaign.records if r.follow_up and r.follow_up.details.get("spectrum")]
     if not excited:
         return None
-    from jobflow_chromo.jobs.tddft import TDDFTMaker, broaden
-    from jobflow_chromo.schemas.documents import ExcitedState
-
     best = ranked(campaign.model_copy(update={"records": excited}))[:_MOST_SPECTRA]
-    width_ev, level = TDDFTMaker.linewidth_ev, "; ".join(levels(r.follow_up for r in best))
-    caption = f"At {level}, with Lorentzian lines {width_ev} eV wide. Each dot is a state: point at"
-    caption += " it for its strength and character."
+    caption = f"At {'; '.join(levels(r.follow_up for r in best))}, with Lorentzian lines. Each dot"
+    caption += " is a state: point at it for its strength and character."
     if len(best) < len(excited):
         caption += f" These are the best {len(best)} of {len(excited)}."
     plot = panels("Absorption spectra", caption, len(best), columns=4)
     for place, record in enumerate(best):
         assert record.follow_up
-        states = [ExcitedState(**state) for state in record.follow_up.details["excitations"]]
-        curve, name = broaden(states, width_ev), plain(record.pick.id)
+        states, curve = (record.follow_up.details[key] for key in ("excitations", "spectrum"))
+        name = plain(record.pick.id)
         axes = panel(plot, place, "energy (eV)", "" if place % 4 else "strength per eV")
         style = {"name": name, "line_color": BLUE, "showlegend": False, **axes}
-        grid, heights = np.float32(curve.energy_ev), np.float32(curve.intensity_per_ev)
+        grid, heights = np.float32([curve["energy_ev"], curve["intensity_per_ev"]])
         plot.add_scatter(x=grid, y=heights, hoverinfo="skip", **style)
-        energies = [state.energy_ev for state in states]
+        energies = [state["energy_ev"] for state in states]
         plot.add_scatter(
             x=energies,
-            y=np.interp(energies, curve.energy_ev, curve.intensity_per_ev),
-            text=[
-                f"f {s.oscillator_strength:.3f}; MLCT {s.mlct_fraction:.0%}, LMCT "
-                f"{s.lmct_fraction:.0%}, MC {s.mc_fraction:.0%}, LC {s.lc_fraction:.0%}"
-                for s in states
-            ],
+            y=np.interp(energies, grid, heights),
+            text=list(map(_STATE.format_map, states)),
             mode="markers",
             marker_size=5,
             **style,
