@@ -43,10 +43,9 @@ def test_size_limit_and_diversity():
     diverse = RGroupSpace(max_heavy_atoms=14, diverse=20)
     assert len(diverse) == 20
     assert set(diverse.indices) < set(small.indices)
-    index, row = small.describe(
-        Chem.MolToSmiles(Chem.MolFromSmiles(small.candidate(7).smiles), rootedAtAtom=3)
-    )
-    assert index == 7
+    respelt = Chem.MolToSmiles(Chem.MolFromSmiles(small.candidate(7).smiles), rootedAtAtom=3)
+    broken, (index, row), other = small.describe_all(["C(C", respelt, "C=C"])
+    assert (type(broken), index, other[0]) == (InputError, 7, None)
     assert row == pytest.approx(small.features(np.array([9, 7]))[1])
     with pytest.raises(InputError, match="no product"):
         len(RGroupSpace(max_heavy_atoms=2))

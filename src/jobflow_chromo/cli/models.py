@@ -1,5 +1,6 @@
 """The commands that train models and ask them."""
 
+import os
 import sys
 from dataclasses import fields
 from pathlib import Path
@@ -16,7 +17,14 @@ Out = Annotated[Path, Option(metavar="MODEL", help="The model's file.")]
 Setting = Annotated[list[str] | None, Option(help="A size, as in epochs=10; repeatable.")]
 Workers = Annotated[int | None, Option(help="Jobs at once; by default one a core.")]
 
-train = typer.Typer(help="Train a model.", no_args_is_help=True)
+train = typer.Typer(no_args_is_help=True)
+
+
+@train.callback()
+def _train() -> None:
+    """Train a model."""
+    # Threads that spin while they wait make training several times slower on a busy machine.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 
 @train.command()

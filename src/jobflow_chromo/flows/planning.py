@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import batched
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from jobflow_chromo.jobs.evaluation import derived, judged, requirements
+from jobflow_chromo.learn.descriptions import descriptions
 from jobflow_chromo.learn.earlier import as_records
 from jobflow_chromo.learn.forecast import Forecast, locate
 from jobflow_chromo.learn.labels import require_offered
@@ -27,6 +29,8 @@ from jobflow_chromo.schemas.protocols import LearningSpace, Space
 if TYPE_CHECKING:
     from jobflow_chromo.flows.campaign import CampaignMaker
     from jobflow_chromo.jobs.ledger import Ledger
+
+_ASKED_AT_ONCE = 4096
 
 
 class Planner:
@@ -192,15 +196,15 @@ class Planner:
         if not forecast.properties:
             raise InputError("there are too few results to fit a model to")
         rows: list[dict[str, Any]] = [{"smiles": one, "reason": ""} for one in smiles]
-        known = []
-        for row in rows:
-            try:
-                known.append((row, forecast.space.describe(row["smiles"])[1]))  # type: ignore[union-attr]
-            except InputError as error:
-                row["reason"] = str(error)
-        for start in range(0, len(known), 4096):
-            chunk, features = zip(*known[start : start + 4096], strict=True)
-            for row, columns in zip(chunk, forecast.described(np.array(features)), strict=True):
+        for some in batched(rows, _ASKED_AT_ONCE, strict=False):
+            known, found = [], descriptions(forecast.space, [row["smiles"] for row in some])
+            for row, one in zip(some, found, strict=True):
+                if isinstance(one, InputError):
+                    row["reason"] = str(one)
+                else:
+                    known.append((row, one[1]))
+            guesses = forecast.described(np.array([one for _, one in known])) if known else []
+            for (row, _), columns in zip(known, guesses, strict=True):
                 row |= derived(self._maker.objective, columns) | columns
         return rows
 

@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 from torch import Tensor
 
+from jobflow_chromo.learn.descriptions import descriptions
 from jobflow_chromo.learn.fitted_model import FittedModel
 from jobflow_chromo.learn.labels import labels_of
 from jobflow_chromo.learn.proxies import Proxy
@@ -139,9 +140,12 @@ def locate(space: Space, records: Sequence[Record]) -> tuple[Features, NDArray[n
     """Return the records' features, and the indices of those that are members of the space."""
     indices = np.array([record.pick.index for record in records], dtype=np.int64)
     rows = space.features(indices.clip(0))
-    for place in np.flatnonzero(indices < 0).tolist():
-        index, rows[place] = space.describe(records[place].pick.smiles)  # type: ignore[attr-defined]
-        indices[place] = -1 if index is None else index
+    given = np.flatnonzero(indices < 0).tolist()
+    found = descriptions(space, [records[place].pick.smiles for place in given]) if given else []
+    for place, one in zip(given, found, strict=True):
+        if isinstance(one, InputError):
+            raise one
+        indices[place], rows[place] = -1 if one[0] is None else one[0], one[1]
     return rows, np.unique(indices[indices >= 0])
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from jobflow_chromo.chem import organic
 from jobflow_chromo.learn.chunk_cache import ChunkCache, Compute
+from jobflow_chromo.learn.descriptions import Description
 from jobflow_chromo.schemas.errors import InputError
 
 Descriptors = Literal["orbitals", "paper"]
@@ -56,10 +57,15 @@ class MoleculeSpace(MSONable):
         """Describe members, shaped candidate × feature."""
         return self._features[indices]
 
-    def describe(self, smiles: str) -> tuple[int | None, NDArray[np.float32]]:
-        """Return any molecule's index, or None if it isn't listed, and its row of `features`."""
-        smiles = organic.canonical(smiles)
-        return self.indices.get(smiles), self.featurize([smiles])[0]
+    def describe_all(self, smiles: Sequence[str]) -> list[Description | InputError]:
+        """Return any molecules' indices, or None if unlisted, and their rows of `features`."""
+        read = list(ChunkCache(organic.canonical_or_reason, smiles))
+        usable = [one for one in read if one[0] != "!"]
+        rows = iter(ChunkCache(self.featurize, usable)[np.arange(len(usable))])
+        return [
+            InputError(one[1:]) if one[0] == "!" else (self.indices.get(one), next(rows))
+            for one in read
+        ]
 
     @cached_property
     def _features(self) -> ChunkCache:

@@ -7,6 +7,7 @@ import numpy as np
 from monty.json import MSONable
 from numpy.typing import NDArray
 
+from jobflow_chromo.learn.descriptions import Description, descriptions
 from jobflow_chromo.schemas.campaign import Record
 from jobflow_chromo.schemas.errors import InputError
 from jobflow_chromo.schemas.protocols import Evaluator, Space
@@ -59,7 +60,7 @@ class PreviewedSpace:
         low, middle, high = np.nanquantile(table, [0.16, 0.5, 0.84], axis=0).reshape(3, -1)
         table = np.nan_to_num((table - middle) / np.where(high > low, (high - low) / 2, 1))
         self._table = np.float32([*table.clip(-_FARTHEST, _FARTHEST), np.zeros(table.shape[1])])
-        self._places = {record.pick.index: place for place, record in enumerate(previews)}
+        self._places: dict[int | None, int] = {r.pick.index: p for p, r in enumerate(previews)}
         self.unscaled = [*getattr(space, "unscaled", ()), *range(-table.shape[1], 0)]
 
     def __len__(self) -> int:
@@ -74,7 +75,11 @@ class PreviewedSpace:
         places = [self._places.get(index, -1) for index in indices.tolist()]
         return np.hstack([self._space.features(indices), self._table[places]])
 
-    def describe(self, smiles: str) -> tuple[int | None, NDArray[np.float32]]:
-        """Return any candidate's index, or None, and its row of `features`."""
-        index, row = self._space.describe(smiles)  # type: ignore[attr-defined]
-        return index, np.append(row, self._table[self._places.get(index, -1)])
+    def describe_all(self, smiles: Sequence[str]) -> list[Description | InputError]:
+        """Return any candidates' indices, or None, and their rows of `features`."""
+        return [
+            one
+            if isinstance(one, InputError)
+            else (one[0], np.append(one[1], self._table[self._places.get(one[0], -1)]))
+            for one in descriptions(self._space, smiles)
+        ]

@@ -30,7 +30,8 @@ class Space(Protocol):
     It may also have:
 
     - ``describe(smiles)``, which gives any candidate's index, or None, and its features; earlier
-      results and predictions need it;
+      results and predictions need it, or else ``describe_all(smiles)``, which gives a list of
+      those, with an `InputError` for each SMILES that is no candidate;
     - ``children(parents)``, the indices of the members derived from those of an earlier stage;
     - ``unscaled``, the columns of its features that aren't to be standardised;
     - ``propose(known, parents, rng)``, the indices to score in this generation, or None for all,

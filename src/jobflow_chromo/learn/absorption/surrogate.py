@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from jobflow_chromo.chem.solvents import solvent_smiles
 from jobflow_chromo.learn.absorption.model import AbsorptionModel
 from jobflow_chromo.learn.chunk_cache import ChunkCache, digest_of
+from jobflow_chromo.learn.descriptions import Description
 from jobflow_chromo.learn.molecule_space import MoleculeSpace
 from jobflow_chromo.schemas.campaign import INTERVAL_SPREADS
 from jobflow_chromo.schemas.errors import InputError
@@ -113,9 +114,13 @@ class _Foreseen:
             own = self._listed[indices]
         return np.hstack([self._space.features(indices), own])
 
-    def describe(self, smiles: str) -> tuple[int | None, NDArray[np.float32]]:
-        index, row = self._space.describe(smiles)
-        return index, np.append(row, self._foresee([smiles]))
+    def describe_all(self, smiles: Sequence[str]) -> list[Description | InputError]:
+        found = self._space.describe_all(smiles)
+        usable = {p: one for p, one in enumerate(found) if not isinstance(one, InputError)}
+        foreseen = ChunkCache(self._foresee, [smiles[p] for p in usable])[np.arange(len(usable))]
+        for (place, (index, row)), own in zip(usable.items(), foreseen, strict=True):
+            found[place] = index, np.append(row, own)
+        return found
 
     @cached_property
     def _listed(self) -> ChunkCache | None:
