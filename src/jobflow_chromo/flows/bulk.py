@@ -1,4 +1,4 @@
-"""The base of the evaluators that ask a trained model, which is quicker for many at once."""
+"""The base of the evaluators that ask a model or a table, which is quicker for many at once."""
 
 import os
 from collections.abc import Iterable, Sequence

@@ -6,7 +6,7 @@ import math
 import os
 import runpy
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from numbers import Real
@@ -16,7 +16,8 @@ from typing import Any
 from jobflow import Flow, Job, Maker, job
 from pydantic import BaseModel
 
-from jobflow_chromo.chem.organic import canonical
+from jobflow_chromo.chem.organic import canonical_or_reason
+from jobflow_chromo.flows.bulk import BulkEvaluator
 from jobflow_chromo.jobs.configs import PASS_FAILURES_ON
 from jobflow_chromo.learn.table_space import listing
 from jobflow_chromo.schemas.errors import InputError, NotInstalled
@@ -24,7 +25,7 @@ from jobflow_chromo.schemas.records import Evaluation
 
 
 @dataclass
-class LookupEvaluator(Maker):
+class LookupEvaluator(BulkEvaluator):
     """Reveals a molecule's numbers in a table, so that a search can be replayed at no cost.
 
     Parameters
@@ -46,17 +47,15 @@ class LookupEvaluator(Maker):
         self.location, self.columns = str(Path(self.location).resolve()), sorted(self.columns)
         self.digest = self.digest or listing(self.location, tuple(self.columns)).digest
 
-    @job
-    def make(self, smiles: str) -> Evaluation:
-        """Make the job that looks a molecule up."""
-        try:
-            table = listing(self.location, tuple(self.columns), self.digest)
-        except InputError as error:
-            raise OSError(error) from None  # No fault of the candidate's, so it stays pending.
-        if (index := table.indices.get(canonical(smiles))) is None:
-            return Evaluation(status="failed", level="lookup", reason="it isn't in the table")
-        found = {name: column[index] for name, column in table.numbers.items()}
-        return Evaluation(level="lookup", properties=found)
+    def _evaluations(self, smiles: Sequence[str]) -> Iterator[Evaluation]:
+        table = listing(self.location, tuple(self.columns), self.digest)
+        for one in canonical_or_reason(smiles).tolist():
+            if (index := table.indices.get(one)) is None:
+                reason = one[1:] if one[0] == "!" else "it isn't in the table"
+                yield Evaluation(status="failed", level="lookup", reason=reason)
+            else:
+                found = {name: column[index] for name, column in table.numbers.items()}
+                yield Evaluation(level="lookup", properties=found)
 
 
 @dataclass
