@@ -76,3 +76,18 @@ def test_features_are_computed_once_in_parallel_and_outlive_a_cleared_cache(monk
         file.unlink()
     assert again[indices] == pytest.approx(expected)
     assert again[indices[:0]].shape == (0, expected.shape[1])
+
+
+def test_only_a_long_list_of_asked_molecules_is_cached(monkeypatch, tmp_path):
+    Path("m.smi").write_text("CCO\nC=C")
+    space, asked = TableSpace("m.smi"), ["C\udcff", "C=CC=C", "C(C", "OCC", "c1ccccc1"]
+    assert len(space) == 2
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache := tmp_path / "cache"))
+    direct = space.describe_all(asked)
+    assert not cache.exists()
+    monkeypatch.setattr(chunk_cache, "_CHUNK", 3)
+    for found in (direct, space.describe_all(asked)):
+        assert [isinstance(one, InputError) for one in found] == [True, False, True, False, False]
+        assert [found[place][0] for place in (1, 3, 4)] == [None, 0, None]
+        assert found[3][1] == pytest.approx(orbital_features(["CCO"])[0])
+    assert cache.exists()

@@ -28,6 +28,8 @@ from jobflow_chromo.schemas.records import Evaluation
 _WITH_STORE = JobConfig(expose_store=True)
 _DYE_JOBS, _DYES_AT_ONCE = 4, 4000
 _LEVEL = "absorption model"
+_STEPS_VERSION = 1
+"""Of what the steps store. Raise it with any change to that, so that old steps are done again."""
 
 
 @dataclass
@@ -59,7 +61,7 @@ class AbsorptionTrainingMaker(Maker):
         """
         data = TrainingSet.of(measured, validation, computed)
         content = to_bytes({"data": data._asdict()})
-        settings = json.dumps([FORMAT_VERSION, repr(self.recipe)]).encode()
+        settings = json.dumps([FORMAT_VERSION, _STEPS_VERSION, repr(self.recipe)]).encode()
         name = f"absorption/{hashlib.sha256(settings + content).hexdigest()[:32]}"
         store.connect()
         if data_store(store) is None:

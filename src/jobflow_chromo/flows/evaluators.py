@@ -47,6 +47,10 @@ class LookupEvaluator(BulkEvaluator):
         self.location, self.columns = str(Path(self.location).resolve()), sorted(self.columns)
         self.digest = self.digest or listing(self.location, tuple(self.columns)).digest
 
+    def measure(self, smiles: Sequence[str]) -> list[Evaluation]:
+        """Look molecules up, which counts as free."""
+        return [one.model_copy(update={"cpu_s": 0.0}) for one in super().measure(smiles)]
+
     def _evaluations(self, smiles: Sequence[str]) -> Iterator[Evaluation]:
         table = listing(self.location, tuple(self.columns), self.digest)
         for one in canonical_or_reason(smiles).tolist():

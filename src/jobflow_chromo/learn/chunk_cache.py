@@ -31,7 +31,7 @@ class ChunkCache:
         self._compute, self._texts = compute, texts
         folder = user_cache_path("jobflow-chromo") / f"{compute.__name__}-{_version()}"
         self._paths = [
-            folder / f"{digest_of(self._chunk(place))}.npz"
+            folder / f"{digest_of([ascii(list(self._chunk(place)))])}.npz"
             for place in range(-(-len(texts) // _CHUNK))
         ]
         try:
@@ -48,7 +48,7 @@ class ChunkCache:
             yield from self._read(place).tolist()
 
     def __getitem__(self, indices: NDArray[np.int64]) -> NDArray[Any]:
-        """Return numeric rows, holding one chunk at a time."""
+        """Return rows, holding one chunk at a time."""
         chunks, within = np.divmod(indices, _CHUNK)
         order = np.argsort(chunks, kind="stable")
         places, starts = np.unique(chunks[order], return_index=True)
@@ -64,6 +64,13 @@ class ChunkCache:
             _write(self._compute, self._chunk(place), self._paths[place])
         with np.load(self._paths[place]) as file:
             return np.asarray(file["rows"])
+
+
+def rows_of(compute: Compute, texts: Sequence[str]) -> NDArray[Any]:
+    """Return a function's rows for some texts: through a `ChunkCache` only if they are many."""
+    if len(texts) <= _CHUNK:
+        return compute(texts)
+    return ChunkCache(compute, texts)[np.arange(len(texts))]
 
 
 def digest_of(texts: Sequence[str]) -> str:

@@ -10,7 +10,7 @@ from monty.json import MSONable
 from numpy.typing import NDArray
 
 from jobflow_chromo.chem import organic
-from jobflow_chromo.learn.chunk_cache import ChunkCache, Compute
+from jobflow_chromo.learn.chunk_cache import ChunkCache, Compute, rows_of
 from jobflow_chromo.learn.descriptions import Description
 from jobflow_chromo.schemas.errors import InputError
 
@@ -59,9 +59,9 @@ class MoleculeSpace(MSONable):
 
     def describe_all(self, smiles: Sequence[str]) -> list[Description | InputError]:
         """Return any molecules' indices, or None if unlisted, and their rows of `features`."""
-        read = list(ChunkCache(organic.canonical_or_reason, smiles))
+        read = rows_of(organic.canonical_or_reason, smiles).tolist()
         usable = [one for one in read if one[0] != "!"]
-        rows = iter(ChunkCache(self.featurize, usable)[np.arange(len(usable))])
+        rows = iter(rows_of(self.featurize, usable))
         return [
             InputError(one[1:]) if one[0] == "!" else (self.indices.get(one), next(rows))
             for one in read

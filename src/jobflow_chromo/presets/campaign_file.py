@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 PRESETS = ("chromophore", "hole-transport", "emitter")
 """Each has a module here with a ``File`` class, and a commented file to start from."""
 
+CANDIDATE_HOURS = {"dft": 120.0, "xtb": 1.0}
+"""The default of ``candidate_hours``, by a preset's ``level``."""
+
 
 class Section(BaseModel):
     """A mapping in a campaign file. A key with no value keeps its default."""

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from jobflow_chromo.learn.surrogates import NetworkSurrogate
-from jobflow_chromo.presets.campaign_file import CampaignFile, Section
+from jobflow_chromo.presets.campaign_file import CANDIDATE_HOURS, CampaignFile, Section
 from jobflow_chromo.schemas.campaign import Bounds
 from jobflow_chromo.schemas.levels import CONSENSUS_23, DEFAULT_BASIS
 
@@ -21,8 +21,6 @@ HAMMETT_REACH = {"gap_ev": 1.0, "r_nd": 0.043}
 
 PAPER = {"surrogate": NetworkSurrogate(), "funnel": False, "shortlist": 10}
 """What ``strategy: paper`` sets in the `CampaignMaker`."""
-
-CANDIDATE_HOURS = {"dft": 120.0, "xtb": 1.0}
 
 
 def _listed(value: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from jobflow_chromo.learn.surrogates import ForestSurrogate, MoleculeSurrogate
-from jobflow_chromo.presets.campaign_file import CampaignFile, Section, unknown
+from jobflow_chromo.presets.campaign_file import CANDIDATE_HOURS, CampaignFile, Section, unknown
 from jobflow_chromo.presets.evaluator_section import AbsorptionSection, EvaluatorSection
 from jobflow_chromo.presets.molecules_section import MoleculesSection
 from jobflow_chromo.schemas.errors import InputError
@@ -18,8 +18,6 @@ CURVES: dict[str, dict[str, dict[str, float]]] = {
     "xtb": {"hole_reorganization_ev": {"good": 0.07, "bad": 0.2}, "oxidation_v": _NEAR_NPB},
 }
 """The paper's objective, and one on xTB's own scale (docs/benchmarks.md has its calibration)."""
-
-CANDIDATE_HOURS = {"dft": 120.0, "xtb": 1.0}
 
 _PREVIEWS = 1000
 

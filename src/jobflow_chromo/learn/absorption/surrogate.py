@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from jobflow_chromo.chem.solvents import solvent_smiles
 from jobflow_chromo.learn.absorption.model import AbsorptionModel
-from jobflow_chromo.learn.chunk_cache import ChunkCache, digest_of
+from jobflow_chromo.learn.chunk_cache import ChunkCache, digest_of, rows_of
 from jobflow_chromo.learn.descriptions import Description
 from jobflow_chromo.learn.molecule_space import MoleculeSpace
 from jobflow_chromo.schemas.campaign import INTERVAL_SPREADS
@@ -117,7 +117,7 @@ class _Foreseen:
     def describe_all(self, smiles: Sequence[str]) -> list[Description | InputError]:
         found = self._space.describe_all(smiles)
         usable = {p: one for p, one in enumerate(found) if not isinstance(one, InputError)}
-        foreseen = ChunkCache(self._foresee, [smiles[p] for p in usable])[np.arange(len(usable))]
+        foreseen = rows_of(self._foresee, [smiles[p] for p in usable])
         for (place, (index, row)), own in zip(usable.items(), foreseen, strict=True):
             found[place] = index, np.append(row, own)
         return found

@@ -29,6 +29,7 @@ from jobflow_chromo.schemas.levels import CONSENSUS_23, RUNGS
 _DATIVE, _HYDROGEN = Chem.MolFromSmarts("*->*"), Chem.MolFromSmarts("[#1]")
 _SPLITTING = "splitting_kcal_mol"
 _MOST_SPECTRA = 8
+_SPECTRUM = ("excitations", "spectrum")
 _STATE = (
     "f {oscillator_strength:.3f}; MLCT {mlct_fraction:.0%}, LMCT {lmct_fraction:.0%}, "
     "MC {mc_fraction:.0%}, LC {lc_fraction:.0%}"
@@ -125,7 +126,9 @@ def values_by_functional(campaign: Campaign) -> go.Figure | None:
 
 def spectra(campaign: Campaign) -> go.Figure | None:
     """Plot the absorption spectra of the best records whose follow-up has one."""
-    excited = [r for r in campaign.records if r.follow_up and r.follow_up.details.get("spectrum")]
+    excited = [
+        r for r in campaign.records if r.follow_up and all(map(r.follow_up.details.get, _SPECTRUM))
+    ]
     if not excited:
         return None
     best = ranked(campaign.model_copy(update={"records": excited}))[:_MOST_SPECTRA]
@@ -136,7 +139,7 @@ def spectra(campaign: Campaign) -> go.Figure | None:
     plot = panels("Absorption spectra", caption, len(best), columns=4)
     for place, record in enumerate(best):
         assert record.follow_up
-        states, curve = (record.follow_up.details[key] for key in ("excitations", "spectrum"))
+        states, curve = (record.follow_up.details[key] for key in _SPECTRUM)
         name = plain(record.pick.id)
         axes = panel(plot, place, "energy (eV)", "" if place % 4 else "strength per eV")
         style = {"name": name, "line_color": BLUE, "showlegend": False, **axes}
