@@ -13,6 +13,7 @@ from datetime import datetime
 from pathlib import Path
 
 import psutil
+from one_by_one import OneByOne
 from testbed import Cluster, Mongo, wait_for
 
 import jobflow_chromo as chromo
@@ -49,13 +50,13 @@ def cpu_s() -> float:
     return sum(os.times()[2:4]) + sum(sum(child.cpu_times()[:4]) for child in living)
 
 
-def on_fireworks(cluster: Cluster, file: Path) -> None:
+def on_fireworks(cluster: Cluster, maker: chromo.CampaignMaker, out: Path) -> None:
     """Run a campaign with four workers, and print what its launches took."""
     os.environ |= cluster.environment
-    chromo.submit_campaign(chromo.read_campaign(file), file.parent / "out", cluster.launchpad_file)
+    chromo.submit_campaign(maker, out, cluster.launchpad_file)
     # One cache for all, as on a node with several workers.
     workers = [cluster.lasting_worker(XDG_CACHE_HOME=os.environ["XDG_CACHE_HOME"]) for _ in "1234"]
-    with open_ledger(file.parent / "out") as ledger:
+    with open_ledger(out) as ledger:
         wait_for(lambda: time.sleep(0.4) or ledger.header().finished, 7200)
     assert all(worker.poll() is None for worker in workers)
     database = cluster.launchpad.db
@@ -87,19 +88,21 @@ def main() -> None:
     options = parser.parse_args()
     folder = options.dir.resolve()
     os.environ |= {"XDG_CACHE_HOME": str(folder / "cache"), "OMP_NUM_THREADS": "1"}
+    os.environ["PYTHONPATH"] = f"{Path(__file__).parent}{os.pathsep}{os.getenv('PYTHONPATH', '')}"
     with Mongo(folder / "db").running() as mongo:
         for name in options.cases or CASES:
             (home := folder / f"{name}-{time.time_ns()}").mkdir()
             table = (options.data / "ocelot.csv").resolve()
             (file := home / "campaign.yaml").write_text(CAMPAIGN.format(*CASES[name], table=table))
             maker = chromo.read_campaign(file)
+            maker.evaluator = OneByOne(maker.evaluator)
             print(name, flush=True)
             with Cluster(home, mongo.port) as cluster:
                 start, spent = time.monotonic(), cpu_s() + time.process_time()
                 if "local" in name:
                     chromo.run_campaign(maker, home / "out", progress=False)
                 else:
-                    on_fireworks(cluster, file)
+                    on_fireworks(cluster, maker, home / "out")
                 wall, cpu = time.monotonic() - start, cpu_s() + time.process_time() - spent
             records = chromo.load_campaign(home / "out").records
             assert [record.status for record in records] == ["ok"] * maker.header().planned
