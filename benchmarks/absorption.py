@@ -19,8 +19,9 @@ from rdkit import Chem, rdBase
 from rdkit.Chem import rdFingerprintGenerator
 
 from jobflow_chromo import load_model, read_computed, read_measured, train_absorption
-from jobflow_chromo.learn.absorption.model import RECIPES
+from jobflow_chromo.learn.absorption.model import RECIPES, AbsorptionModel
 from jobflow_chromo.learn.absorption.tables import EV_NM, Peak
+from jobflow_chromo.learn.archive import from_bytes, to_bytes
 
 COMPUTED = ("tddft_wb97xd3.csv", "beard_stda.csv")
 
@@ -109,6 +110,10 @@ def main() -> None:
     model = load_model(out)
     print(f"{out.stat().st_size / 1e6:.1f} MB", model.card)
     report("a new dye", model, test)
+    if options.strategy == "default":
+        parts = from_bytes(out.read_bytes())
+        del parts["model"]["misses"]
+        report("without the neighbours' correction", AbsorptionModel(to_bytes(parts)), test)
     if withheld and options.strategy == "default":
         for table, peaks in enumerate(withheld):
             model.add_computed(peaks, table)

@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 from dyes import write_tables
 
-from jobflow_chromo import Stack, read_measured
+from jobflow_chromo import Stack, load_model, read_measured
 from jobflow_chromo.chem.dyes import describe_dyes
+from jobflow_chromo.chem.organic import canonical
 from jobflow_chromo.learn.absorption.assembly import assemble
 from jobflow_chromo.learn.absorption.model import AbsorptionModel
 from jobflow_chromo.learn.absorption.neighbours import Neighbours, best_weighting
-from jobflow_chromo.learn.absorption.tables import EV_NM
+from jobflow_chromo.learn.absorption.tables import EV_NM, Peak
 from jobflow_chromo.learn.absorption.training_set import TrainingSet
 from jobflow_chromo.learn.archive import to_bytes
 
@@ -43,3 +44,13 @@ def test_a_known_dye_gets_what_was_measured_where_the_members_miss_it():
     assert error().mean() == pytest.approx(6, abs=2)  # Half the solvents' difference is left.
     del parts["model"]["misses"]
     assert error().mean() > 20
+
+
+def test_an_added_computed_value_moves_a_new_dye_and_not_a_measured_one():
+    model, dyes = load_model(), ["c1ccc2cc3ccccc3cc2c1", "N#Cc1ccc2cc3cc(SCF)ccc3cc2c1"]
+    before = model.predict(dyes, "ethanol")
+    assert before[0]["nearest_1_smiles"] == dyes[0]
+    model.add_computed([Peak(canonical(dye), "", 2.0) for dye in dyes])
+    known, new = model.predict(dyes, "ethanol")
+    assert known == before[0]
+    assert new["absorption_nm"] > before[1]["absorption_nm"] + 5

@@ -49,9 +49,13 @@ class AbsorptionModel(StoredModel):
         return self._own["importances"]
 
     def add_computed(self, peaks: Sequence[Peak], table: int = 0) -> None:
-        """Let this object know further computed values, at the level of one of its tables."""
+        """Let this object know further computed values, at the level of one of its tables.
+
+        Those of a training dye are passed over: its measurements already correct its prediction.
+        """
         if not 0 <= table < self._own["computed"].shape[1]:
             raise InputError(f"the model has no computed table {table}")
+        peaks = [peak for peak in peaks if peak.dye not in self._places]
         self._more |= {(peak.dye, table): float(np.log(peak.energy_ev)) for peak in peaks}
 
     def predict(self, smiles: Sequence[str], solvents: Sequence[str] | str) -> list[dict[str, Any]]:
